@@ -1,0 +1,31 @@
+import { checkFlow } from '../model/check.js';
+import { type Problem, problemAt, Refusal } from '../model/errors.js';
+import { FlowGraph } from '../model/graph.js';
+import { LIMITS } from '../model/limits.js';
+import type { FlowSpec, Manifest } from '../model/spec.js';
+import { nameRoom } from './compile.js';
+
+function sizeProblems(flow: FlowSpec): Problem[] {
+  try {
+    nameRoom(new FlowGraph(flow));
+    return [];
+  } catch (error) {
+    if (error instanceof Refusal) return error.details.problems ?? [];
+    throw error;
+  }
+}
+
+/** Everything that would keep a project from compiling. The flows may come from anywhere: nothing is assumed of them. */
+export function checkManifest({ flows }: Manifest): Problem[] {
+  if (flows.length > LIMITS.flowsPerProject) {
+    return [problemAt(undefined, `The project has ${flows.length} flows; the limit is ${LIMITS.flowsPerProject}.`)];
+  }
+  const names = new Set<string>();
+  return flows.flatMap((flow) => {
+    const problems = checkFlow(flow);
+    if (problems.length > 0) return problems;
+    if (names.has(flow.name)) return [problemAt(flow.source, `Duplicate flow name "${flow.name}".`)];
+    names.add(flow.name);
+    return sizeProblems(flow);
+  });
+}

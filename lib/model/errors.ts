@@ -1,0 +1,106 @@
+import { LIMITS } from './limits.js';
+
+export interface Problem {
+  severity: 'error' | 'warning';
+  file?: string | undefined;
+  line?: number | undefined;
+  /** The parameter or request field at fault. */
+  field?: string | undefined;
+  message: string;
+}
+
+export type RefusalKind = 'invalid' | 'unauthenticated' | 'forbidden' | 'notFound' | 'conflict' | 'tooLarge';
+
+/** A request that Millrace will not carry out. Its message is written for the user. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal';
+
+  constructor(
+    readonly kind: RefusalKind,
+    readonly code: string,
+    message: string,
+    readonly details: { problems?: Problem[]; run?: string } = {},
+  ) {
+    super(message);
+  }
+}
+
+export function invalid(message: string, field?: string): Refusal {
+  return new Refusal(
+    'invalid',
+    'InvalidInput',
+    message,
+    field ? { problems: [{ severity: 'error', field, message }] } : {},
+  );
+}
+
+export function notFound(message: string): Refusal {
+  return new Refusal('notFound', 'NotFound', message);
+}
+
+/** The request is well formed, but the state of `run` stands in its way. */
+export function conflict(code: string, message: string, run?: string): Refusal {
+  return new Refusal('conflict', code, message, run ? { run } : {});
+}
+
+export function problemAt(source: Pick<Problem, 'file' | 'line'> | undefined, message: string): Problem {
+  return { severity: 'error', file: source?.file, line: source?.line, message };
+}
+
+export function describeProblem({ file, line, message }: Problem): string {
+  return file ? `${file}${line ? `:${line}` : ''}: ${message}` : message;
+}
+
+export function refuseOnErrors(code: string, problems: Problem[]): void {
+  const errors = problems.filter((problem) => problem.severity === 'error');
+  if (errors.length > 0) throw new Refusal('invalid', code, errors.map(describeProblem).join('\n'), { problems });
+}
+
+/** Why an attempt or a subtask failed, as it is stored and shown. */
+export interface Failure {
+  code: string;
+  message: string;
+  stack?: string | undefined;
+  /** Set when another try cannot help, or would repeat work that is done. */
+  permanent?: boolean | undefined;
+}
+
+export const IN_DOUBT = 'InDoubt';
+
+/** The code of an embedded flow that only passes on the failure of a job inside it. */
+export const EMBEDDED_FAILURE = 'EmbeddedJobFailed';
+
+/** An error that fails a job with a code of its own. */
+export class JobError extends Error {
+  override readonly name = 'JobError';
+  readonly permanent: boolean;
+
+  constructor(
+    readonly code: string,
+    message: string,
+    options: { permanent?: boolean; cause?: unknown } = {},
+  ) {
+    super(message, 'cause' in options ? { cause: options.cause } : undefined);
+    this.permanent = options.permanent ?? false;
+  }
+}
+
+export function messageOf(thrown: unknown): string {
+  if (typeof thrown !== 'object' || thrown === null) return String(thrown);
+  const { message, cause } = thrown as Partial<Error>;
+  if (typeof message !== 'string') return 'a value that is not an Error was thrown';
+  const reason = (cause as Partial<Error> | undefined)?.message;
+  return reason && !message.includes(reason) ? `${message}: ${reason}` : message;
+}
+
+/** Reads fields, not classes: users' code throws anything, from any copy of any library. */
+export function failureOf(thrown: unknown): Failure {
+  const { code, name, stack, permanent } = Object(thrown) as Record<string, unknown>;
+  const label = [code, name].find((value) => typeof value === 'string' && value !== '') as string | undefined;
+  return {
+    code: label?.slice(0, 100) ?? 'Error',
+    message: messageOf(thrown).slice(0, LIMITS.errorMessageLength),
+    stack: typeof stack === 'string' ? stack.slice(0, LIMITS.errorStackLength) : undefined,
+    permanent: permanent === true || undefined,
+  };
+}

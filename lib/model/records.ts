@@ -1,0 +1,148 @@
+import { EMBEDDED_FAILURE, type Failure } from './errors.js';
+import type { JsonObject } from './json.js';
+import { type FailureAction, type FinalRunStatus, isBad, type JobStatus, type RunStatus } from './status.js';
+
+/* What the store holds. These shapes are a stored format: add optional fields, never change one. Times are epoch ms. */
+
+/** Text that is kept in its record while it is small, and in the blob store otherwise. */
+export type Payload = string | { blob: string; bytes: number };
+
+/** One flow of one project version, ready to start. A run keeps its own copy, so a deploy never changes it. */
+export interface Deployment {
+  /** The SHA-256 of the FlowSpec, which is kept as a blob. */
+  spec: string;
+  machine: string;
+}
+
+export interface ProjectRecord {
+  name: string;
+  owner: 'api' | 'cdk';
+  version: number;
+  /** The SHA-256 of the zip of code and files. */
+  bundle: string;
+  /** The function that runs this project's code. */
+  runner: string;
+  flows: ({ name: string } & Deployment)[];
+  /** Where the project was loaded from, if on this machine. A restart looks there for newer code. */
+  path?: string | undefined;
+  registeredAt: number;
+  registeredBy: string;
+}
+
+export interface InstanceRecord {
+  runs: number;
+  latestRun: string;
+}
+
+export interface RunOptions {
+  failureAction: FailureAction;
+  /** Full names of the jobs that are switched off. */
+  disabled: string[];
+}
+
+export interface RunRecord extends Deployment, RunOptions {
+  id: string;
+  project: string;
+  flow: string;
+  version: number;
+  bundle: string;
+  runner: string;
+  instance: { key: string; run: number };
+  params: JsonObject;
+  scheduledTime: number;
+  launchedAt: number;
+  launchedBy: string;
+  startedAt?: number | undefined;
+  ended?: { status: FinalRunStatus; at: number } | undefined;
+  /** The one pass that may start jobs. `execution` is set once it has begun. */
+  pass: { number: number; at: number; starter: string; execution?: string | undefined };
+  /** Rises with each "retry failed jobs", which thereby reopens every bad job in one write. */
+  epoch: number;
+  paused?: boolean | undefined;
+  /** A job has failed for good, so the failure action applies. */
+  failed?: boolean | undefined;
+  /** Why live attempts are to be stopped. `force` stops clean-up jobs too. */
+  stopping?: 'failure' | 'kill' | 'force' | undefined;
+}
+
+/** The right to work on a record. Each later write checks `id`, so a worker that lost its lease commits nothing. */
+export interface Lease {
+  id: string;
+  holder: string;
+  expiresAt: number;
+}
+
+export interface PastAttempt {
+  attempt: number;
+  status: JobStatus;
+  startedAt?: number | undefined;
+  endedAt?: number | undefined;
+  error?: Failure | undefined;
+}
+
+export interface JobRecord {
+  status: JobStatus;
+  /** How many attempts have begun in this run. */
+  attempts: number;
+  /** Attempts that lost their worker and were made again. They do not spend `retries`. */
+  spared?: number | undefined;
+  epoch: number;
+  lease?: Lease | undefined;
+  /** RUNNING with no lease: an embedded flow or fan-out whose parts are under way. */
+  open?: boolean | undefined;
+  /** Which kind of part is under way, for kinds of job that have several. */
+  phase?: string | undefined;
+  startedAt?: number | undefined;
+  endedAt?: number | undefined;
+  /** The end of a retry's delay. */
+  notBefore?: number | undefined;
+  output?: Payload | undefined;
+  state?: Payload | undefined;
+  counts?: Record<string, number> | undefined;
+  error?: Failure | undefined;
+  /** The failure that made the run fail, or an embedded flow that holds one. */
+  fatal?: boolean | undefined;
+  /** A disabled or clean-up job below a failure. It may end well, yet its children see the failure. */
+  belowFailure?: boolean | undefined;
+  /** The run in which the work was done, if a restart carried it over. */
+  carriedFrom?: string | undefined;
+  pastAttempts?: PastAttempt[] | undefined;
+}
+
+const PAST_ATTEMPTS_KEPT = 20;
+
+export function runStatus(run: RunRecord): RunStatus {
+  if (run.ended) return run.ended.status;
+  if (run.stopping) return 'KILLING';
+  if (run.paused) return 'PAUSED';
+  if (run.failed) return 'FAILED_FINISHING';
+  return run.startedAt === undefined ? 'PREPARING' : 'RUNNING';
+}
+
+/** The job made READY for another attempt, with the one that ended filed away. */
+export function reopened(job: JobRecord): JobRecord {
+  const { status, attempts, spared, epoch, startedAt, endedAt, error, state, pastAttempts = [] } = job;
+  const tried = attempts > (pastAttempts.at(-1)?.attempt ?? 0);
+  // The log keeps each stack; leaving it out here keeps a much-retried record small.
+  const past = { attempt: attempts, status, startedAt, endedAt, error: error && { ...error, stack: undefined } };
+  return {
+    status: 'READY',
+    attempts,
+    spared,
+    epoch,
+    state,
+    pastAttempts: tried ? [...pastAttempts, past].slice(-PAST_ATTEMPTS_KEPT) : job.pastAttempts,
+  };
+}
+
+/** How a stored job stands in the run as it is now. A job that nothing has reached has no record. */
+export function currentJob(stored: JobRecord | undefined, run: RunRecord): JobRecord {
+  if (!stored) return { status: 'READY', attempts: 0, epoch: run.epoch };
+  const retried = stored.epoch < run.epoch && !stored.lease && (isBad(stored.status) || stored.belowFailure);
+  return retried && !stored.open ? reopened(stored) : stored;
+}
+
+/** Whether this job's own failure, and not that of a job inside it, is one that fails the run. */
+export function isOwnFailure(job: JobRecord): boolean {
+  return job.fatal === true && job.error?.code !== EMBEDDED_FAILURE;
+}

@@ -1,0 +1,75 @@
+import * as z from 'zod';
+import { LIMITS } from './limits.js';
+import { FAILURE_ACTIONS, TRIGGERS } from './status.js';
+
+/*
+ * A project as plain data. TypeScript flows and Azkaban files both become this, and nothing past
+ * registration sees anything else. Import it with `import type` unless you validate: zod is slow to load.
+ */
+
+const YEAR = 365 * 24 * 60 * 60 * 1000;
+const name = z.string().min(1);
+const duration = z.int().min(0).max(YEAR);
+const source = z.object({ file: z.string(), line: z.int().optional() });
+
+const commonJob = {
+  /** The full name: `outer:inner` inside an embedded flow. */
+  name,
+  /** The full name of the embedded flow that holds this job. */
+  within: name.optional(),
+  /** Full names of siblings. */
+  after: z.array(name),
+  trigger: z.enum(TRIGGERS).optional(),
+  retries: z.int().min(0).max(1000).optional(),
+  retryDelay: duration.optional(),
+  timeout: duration.min(1).optional(),
+  killGrace: duration.optional(),
+  /** Whether the job has a `when` function. */
+  when: z.boolean().optional(),
+  always: z.boolean().optional(),
+  failover: z.boolean().optional(),
+  pool: name.optional(),
+  secrets: z.array(name).optional(),
+  source: source.optional(),
+};
+
+const commandLine = z.object({ argv: z.array(z.string()).min(1), env: z.record(name, z.string()).optional() });
+
+const jobSpec = z.discriminatedUnion('kind', [
+  z.strictObject({ ...commonJob, kind: z.literal('job') }),
+  /** Without `line`, the flow's code works the command out for each attempt. */
+  z.strictObject({ ...commonJob, kind: z.literal('command'), line: commandLine.optional() }),
+  z.strictObject({ ...commonJob, kind: z.literal('embed'), flow: name }),
+  z.strictObject({
+    ...commonJob,
+    kind: z.literal('fanOut'),
+    workers: z.int().min(1).max(40),
+    concurrency: z.int().min(1).max(10_000),
+  }),
+]);
+
+export const flowSpec = z.strictObject({
+  name: name.max(LIMITS.nameLength),
+  description: z.string().optional(),
+  failureAction: z.enum(FAILURE_ACTIONS).optional(),
+  maxParallel: z.int().min(1).optional(),
+  identity: z.array(name).optional(),
+  /** JSON Schema, for forms and help. The flow's own zod schema does the checking. */
+  params: z.record(z.string(), z.unknown()).optional(),
+  /** Every secret that the project declares. A job's environment holds none but its own. */
+  projectSecrets: z.array(name).optional(),
+  /** Embedded flows are flattened into this list. */
+  jobs: z.array(jobSpec),
+  source: source.optional(),
+});
+
+export type Source = z.infer<typeof source>;
+export type CommandLine = z.infer<typeof commandLine>;
+export type JobSpec = z.infer<typeof jobSpec>;
+export type JobKind = JobSpec['kind'];
+export type SpecOf<Kind extends JobKind> = Extract<JobSpec, { kind: Kind }>;
+export type FlowSpec = z.infer<typeof flowSpec>;
+
+export interface Manifest {
+  flows: FlowSpec[];
+}
