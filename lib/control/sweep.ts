@@ -1,0 +1,39 @@
+import pMap from 'p-map';
+import type { Item } from '../ports/store.js';
+import type { Services } from '../runtime/services.js';
+import { DUE_PARTITION, ordinal } from '../store/keys.js';
+import type { ActiveMarker } from '../store/runs.js';
+import { tendRun } from './tend.js';
+
+const ITEMS_AT_ONCE = 16;
+
+/** The records that stand in the `due` index, told apart by `kind`. */
+type Due = ActiveMarker;
+
+/** Each must be safe to call twice at once, and for an item that is no longer due: the index may lag. */
+const HANDLERS: {
+  [Kind in Due['kind']]: (services: Services, item: Item<Extract<Due, { kind: Kind }>>) => Promise<unknown>;
+} = {
+  run: (services, { data }) => tendRun(services, data.run),
+};
+
+/** Looks after all that is due. It reads a sparse index, so an idle system costs one query. Returns how many items failed. */
+export async function sweep(services: Services): Promise<number> {
+  const below = ordinal(Math.floor(services.clock.now()) + 1, 15);
+  let failures = 0;
+  const handle = async (item: Item<Due>): Promise<void> => {
+    try {
+      await HANDLERS[item.data.kind](services, item as never);
+    } catch (error) {
+      failures++;
+      services.report(error);
+    }
+  };
+  let cursor: string | undefined;
+  do {
+    const page = await services.store.query<Due>({ index: 'due', pk: DUE_PARTITION, below, cursor });
+    await pMap(page.items, handle, { concurrency: ITEMS_AT_ONCE });
+    cursor = page.cursor;
+  } while (cursor !== undefined);
+  return failures;
+}

@@ -1,0 +1,47 @@
+import type { JobNode } from '../model/graph.js';
+import type { RunRecord } from '../model/records.js';
+import type { Blobs } from './blobs.js';
+import type { Clock } from './clock.js';
+import type { Machines } from './machines.js';
+import type { Sandbox } from './sandbox.js';
+import type { Store } from './store.js';
+
+/** Names the processes that hold leases and start passes. */
+export interface Presence {
+  readonly id: string;
+  /** True only when that process is known to be gone. Otherwise its leases must run out. */
+  isDead(id: string): boolean;
+}
+
+export interface Workspace {
+  /** It may not exist until a job first uses it. */
+  readonly folder: string;
+  /** Makes a succeeded job's files available to the jobs after it. */
+  commit(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface Workspaces {
+  open(run: RunRecord, job: JobNode): Promise<Workspace>;
+}
+
+export interface Secrets {
+  get(project: string, name: string): Promise<string | undefined>;
+  /** Tells a user where to put a secret that is missing. */
+  whereToSet(project: string, name: string): string;
+}
+
+/** All that differs between AWS and one machine. Nothing above the ports knows where it runs. */
+export interface Ports {
+  store: Store;
+  blobs: Blobs;
+  machines: Machines;
+  sandbox: Sandbox;
+  workspaces: Workspaces;
+  secrets: Secrets;
+  presence: Presence;
+  clock: Clock;
+  random(): number;
+  /** Records a fault of Millrace's own that no caller is waiting to hear of. */
+  report(error: unknown): void;
+}

@@ -1,0 +1,232 @@
+import Database from 'libsql';
+import { Refusal } from '../../model/errors.js';
+import {
+  ABSENT,
+  checkTransaction,
+  decodeCursor,
+  encodeCursor,
+  encodeItem,
+  INDEXES,
+  type IndexName,
+  type Item,
+  type Key,
+  keyOf,
+  type Page,
+  type Query,
+  rangeOf,
+  type Store,
+  type Write,
+  type WriteOptions,
+} from '../store.js';
+
+const FORMAT_VERSION = 1;
+const PAGE_ITEMS = 1000;
+const BUSY_TIMEOUT_MS = 30_000;
+
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS items (
+    pk TEXT NOT NULL, sk TEXT NOT NULL, version INTEGER NOT NULL, data TEXT NOT NULL,
+    ${INDEXES.map((index) => `${index}_pk TEXT, ${index}_sk TEXT`).join(', ')},
+    PRIMARY KEY (pk, sk)
+  ) WITHOUT ROWID;
+  ${INDEXES.map((index) => `CREATE INDEX IF NOT EXISTS by_${index} ON items (${index}_pk, ${index}_sk) WHERE ${index}_pk IS NOT NULL;`).join('\n')}
+  PRAGMA user_version = ${FORMAT_VERSION};`;
+
+const INDEX_COLUMNS = INDEXES.flatMap((index) => [`${index}_pk`, `${index}_sk`]);
+
+type Statement = ReturnType<Database.Database['prepare']>;
+type Row = [order: string, pk: string, sk: string, version: number, data: string];
+
+interface Group {
+  committed: Promise<void>;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * The store on SQLite. All writes of one turn of the event loop share a transaction, and so one sync to disk:
+ * a job's end and the next job's start cost a single commit.
+ */
+export class SqliteStore implements Store {
+  private readonly db: Database.Database;
+  private readonly statements = new Map<string, Statement>();
+  private group: Group | undefined;
+
+  constructor(
+    file: string,
+    private readonly report: (error: unknown) => void,
+  ) {
+    this.db = new Database(file);
+    this.db.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON`);
+    const [format] = this.row<[number]>('PRAGMA user_version', []) as [number];
+    if (format > FORMAT_VERSION) {
+      this.db.close();
+      throw new Refusal(
+        'invalid',
+        'NewerData',
+        `${file} was written by a newer Millrace (format ${format}; this one reads up to ${FORMAT_VERSION}). Upgrade Millrace to open it.`,
+      );
+    }
+    if (format < FORMAT_VERSION) this.create();
+  }
+
+  async get<T>(key: Key): Promise<Item<T> | undefined> {
+    return this.read(key);
+  }
+
+  async getMany<T>(keys: readonly Key[]): Promise<(Item<T> | undefined)[]> {
+    return keys.map((key) => this.read(key));
+  }
+
+  async query<T>(query: Query): Promise<Page<Item<T>>> {
+    const limit = Math.min(query.limit ?? PAGE_ITEMS, PAGE_ITEMS);
+    const { from, below } = rangeOf(query);
+    const position = query.cursor === undefined ? [] : decodeCursor(query.cursor, 3);
+    const sql = selectRange(query.index, query.descending === true, position.length > 0);
+    const rows = this.reader(sql).all([query.pk, from, below, limit + 1, ...position]) as Row[];
+    const last = rows.length > limit ? rows[limit - 1] : undefined;
+    return {
+      items: rows.slice(0, limit).map(([, pk, sk, version, data]) => ({ pk, sk, version, data: JSON.parse(data) })),
+      cursor: last && encodeCursor([last[0], last[1], last[2]]),
+    };
+  }
+
+  async write(writes: readonly Write[], options?: WriteOptions): Promise<boolean> {
+    if (writes.length > 1) checkTransaction(writes);
+    const committed = this.apply(writes);
+    if (committed && !options?.deferSync) await committed;
+    return committed !== undefined;
+  }
+
+  async writeMany(writes: readonly Write[]): Promise<void> {
+    if (writes.length > 0) await this.apply(writes);
+  }
+
+  close(): void {
+    if (this.group) this.commit(this.group);
+    // A prepared statement would outlive the connection and go on working.
+    this.statements.clear();
+    this.db.close();
+  }
+
+  private create(): void {
+    // The switch to WAL ignores the busy timeout when two processes make it at once.
+    for (const giveUpAt = Date.now() + BUSY_TIMEOUT_MS; ; ) {
+      try {
+        this.db.exec('PRAGMA journal_mode = WAL');
+        break;
+      } catch (error) {
+        if ((error as { code?: string }).code !== 'SQLITE_BUSY' || Date.now() > giveUpAt) throw error;
+      }
+    }
+    this.db.exec(`BEGIN IMMEDIATE; ${SCHEMA} COMMIT`);
+  }
+
+  private read<T>({ pk, sk }: Key): Item<T> | undefined {
+    const row = this.row<[number, string]>('SELECT version, data FROM items WHERE pk = ? AND sk = ?', [pk, sk]);
+    return row && { pk, sk, version: row[0], data: JSON.parse(row[1]) };
+  }
+
+  /** Returns the commit that will hold the writes, or undefined if an `expect` does not hold. */
+  private apply(writes: readonly Write[]): Promise<void> | undefined {
+    const texts = writes.map((write) => ('put' in write ? encodeItem(write.put, write.data) : undefined));
+    const group = this.group ?? this.begin();
+    try {
+      if (!writes.every((write) => write.expect === undefined || write.expect === this.versionOf(keyOf(write))))
+        return undefined;
+      writes.forEach((write, at) => {
+        this.change(write, texts[at]);
+      });
+      return group.committed;
+    } catch (error) {
+      this.abandon(group, error);
+      throw error;
+    }
+  }
+
+  private versionOf({ pk, sk }: Key): number {
+    return this.row<[number]>('SELECT version FROM items WHERE pk = ? AND sk = ?', [pk, sk])?.[0] ?? ABSENT;
+  }
+
+  private change(write: Write, text: string | undefined): void {
+    if ('delete' in write)
+      this.statement('DELETE FROM items WHERE pk = ? AND sk = ?').run([write.delete.pk, write.delete.sk]);
+    if (!('put' in write)) return;
+    const values = [write.put.pk, write.put.sk, (write.expect ?? ABSENT) + 1, text];
+    const { indexes } = write;
+    if (indexes)
+      this.statement(PUT_INDEXED).run([
+        ...values,
+        ...INDEXES.flatMap((index) => [indexes[index]?.pk ?? null, indexes[index]?.sk ?? null]),
+      ]);
+    else this.statement('INSERT OR REPLACE INTO items (pk, sk, version, data) VALUES (?, ?, ?, ?)').run(values);
+  }
+
+  private begin(): Group {
+    this.db.exec('BEGIN IMMEDIATE');
+    const group = {} as Group;
+    group.committed = new Promise((resolve, reject) => Object.assign(group, { resolve, reject }));
+    // Writes with `deferSync` have no caller left to tell.
+    group.committed.catch(this.report);
+    this.group = group;
+    setImmediate(() => this.commit(group));
+    return group;
+  }
+
+  private commit(group: Group): void {
+    if (this.group !== group) return;
+    try {
+      this.db.exec('COMMIT');
+      this.group = undefined;
+      group.resolve();
+    } catch (error) {
+      this.abandon(group, error);
+    }
+  }
+
+  private abandon(group: Group, error: unknown): void {
+    this.group = undefined;
+    group.reject(error);
+    if (this.db.inTransaction) this.db.exec('ROLLBACK');
+  }
+
+  private row<T>(sql: string, values: unknown[]): T | undefined {
+    return this.reader(sql).get(values) as T | undefined;
+  }
+
+  private reader(sql: string): Statement {
+    return this.statements.get(sql) ?? this.statement(sql).raw();
+  }
+
+  private statement(sql: string): Statement {
+    let statement = this.statements.get(sql);
+    if (!statement) {
+      statement = this.db.prepare(sql);
+      this.statements.set(sql, statement);
+    }
+    return statement;
+  }
+}
+
+const PUT_INDEXED = `INSERT OR REPLACE INTO items (pk, sk, version, data, ${INDEX_COLUMNS.join(', ')})
+  VALUES (?, ?, ?, ?, ${INDEX_COLUMNS.map(() => '?').join(', ')})`;
+
+const rangeQueries = new Map<string, string>();
+
+function selectRange(index: IndexName | undefined, descending: boolean, resumes: boolean): string {
+  const variant = `${index}${descending}${resumes}`;
+  let sql = rangeQueries.get(variant);
+  if (sql) return sql;
+  const [partition, order] = index ? [`${index}_pk`, `${index}_sk`] : ['pk', 'sk'];
+  const [beyond, direction] = descending ? ['<', 'DESC'] : ['>', 'ASC'];
+  // The cursor narrows the range itself, so that a late page costs no more than the first.
+  const from = resumes && !descending ? 'max(?2, ?5)' : '?2';
+  const upTo = resumes && descending ? `${order} <= min(?3, ?5) AND +${order} < ?3` : `${order} < ?3`;
+  const past = resumes ? `AND (+${order}, +pk, +sk) ${beyond} (?5, ?6, ?7)` : '';
+  const columns = index ? [order, 'pk', 'sk'] : ['sk'];
+  sql = `SELECT ${order}, pk, sk, version, data FROM items ${index ? `INDEXED BY by_${index}` : ''}
+    WHERE ${partition} = ?1 AND ${order} >= ${from} AND ${upTo} ${past}
+    ORDER BY ${columns.map((column) => `${column} ${direction}`).join(', ')} LIMIT ?4`;
+  rangeQueries.set(variant, sql);
+  return sql;
+}

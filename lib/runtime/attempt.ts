@@ -1,0 +1,180 @@
+import { formatDuration } from '../model/duration.js';
+import { type Failure, failureOf } from '../model/errors.js';
+import { enclosingFlows, type JobNode } from '../model/graph.js';
+import type { JobRecord, Lease, Payload } from '../model/records.js';
+import type { Workspace } from '../ports/index.js';
+import type { HostFunctions, Supervision } from '../ports/sandbox.js';
+import type { JobCall } from '../sandbox/entries/context.js';
+import type { EntryInput, EntryName, EntryOutput } from '../sandbox/entries/index.js';
+import { jobKey } from '../store/jobs.js';
+import { loadPayload, savePayload } from '../store/payloads.js';
+import { instanceFolder } from '../store/runs.js';
+import type { Tenure } from './lease.js';
+import { LogWriter } from './log-writer.js';
+import type { Invocation, Pass } from './pass.js';
+import { Masker, readSecrets } from './secrets.js';
+import { Supervisor, type TimeLimit } from './supervisor.js';
+
+/** How a piece of leased work ended. `changes` go into the job's record with it. */
+export type Outcome = { changes?: Partial<JobRecord> } & (
+  | { status: 'SUCCEEDED'; output?: Payload | undefined }
+  | { status: 'SKIPPED' }
+  /** The job goes on in its parts: an embedded flow's jobs, or a fan-out's workers. */
+  | { status: 'OPEN' }
+  | { status: 'FAILED'; error: Failure }
+  | { status: 'KILLED' }
+  /** The worker died, or had to give the work up, before it could say what happened. */
+  | { status: 'LOST' }
+);
+
+export interface AttemptPlan<T extends { lease?: Lease | undefined }> {
+  pass: Pass;
+  node: JobNode;
+  job: JobRecord;
+  /** In the order of `node.parents`, if admission has just read them. */
+  parents?: readonly JobRecord[];
+  /** The leased record: the job's own, or that of one of its workers. */
+  tenure: Tenure<T>;
+  invocation: Invocation;
+  logPart?: string;
+}
+
+type JobEntry = { [Name in EntryName]: EntryInput<Name> extends { call: JobCall } ? Name : never }[EntryName];
+
+/** Leased work on one job, with all that users' code needs: its context, log, workspace, secrets and supervision. */
+export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
+  readonly pass: Pass;
+  readonly node: JobNode;
+  readonly job: JobRecord;
+  readonly tenure: Tenure<T>;
+  readonly log: LogWriter;
+  readonly supervisor: Supervisor;
+  workspace!: Workspace;
+  secrets: Record<string, string> = {};
+  /** What `ctx` is made from. */
+  call!: JobCall;
+  private readonly masker = new Masker();
+  private started = false;
+
+  constructor(readonly plan: AttemptPlan<T>) {
+    const { pass, node, job, tenure, invocation, logPart } = plan;
+    this.pass = pass;
+    this.node = node;
+    this.job = job;
+    this.tenure = tenure;
+    this.log = new LogWriter(
+      pass.services,
+      { run: pass.run.id, job: node.index, attempt: job.attempts, part: logPart },
+      this.masker,
+    );
+    this.supervisor = new Supervisor(pass, node, tenure, invocation);
+  }
+
+  /** Runs `work` and says how it ended. It never throws, and nothing of the work is left running when it returns. */
+  async perform(work: (attempt: this) => Promise<Outcome>): Promise<Outcome> {
+    let outcome: Outcome;
+    try {
+      await this.prepare();
+      outcome = await work(this);
+      if (!this.supervisor.reason && (outcome.status === 'SUCCEEDED' || outcome.status === 'OPEN'))
+        await this.workspace.commit();
+    } catch (error) {
+      outcome = { status: 'FAILED', error: failureOf(error) };
+    }
+    const { reason } = this.supervisor;
+    if (reason?.why === 'timeout') outcome = { status: 'FAILED', error: reason.error, changes: outcome.changes };
+    else if (reason) outcome = { status: reason.why === 'killed' ? 'KILLED' : 'LOST', changes: outcome.changes };
+    if (outcome.status === 'FAILED') {
+      outcome.error = this.masker.maskFailure(outcome.error);
+      this.log.write(`${outcome.error.stack ?? `${outcome.error.code}: ${outcome.error.message}`}\n`);
+    }
+    await this.log.close();
+    await this.workspace?.close().catch(this.pass.services.report);
+    this.supervisor.end();
+    return outcome;
+  }
+
+  get supervision(): Supervision {
+    return {
+      tag: this.tenure.id,
+      hiddenEnv: this.pass.graph.spec.projectSecrets,
+      signal: this.supervisor.signal,
+      graceMs: this.supervisor.graceMs,
+      onStart: () => this.startTimeout(),
+      onLog: (text) => this.log.write(text),
+    };
+  }
+
+  /** Runs one of the job's functions in the sandbox. */
+  enter<Name extends JobEntry>(
+    entry: Name,
+    input: Omit<EntryInput<Name>, 'call'>,
+    host?: HostFunctions,
+  ): Promise<EntryOutput<Name>> {
+    const { services, run } = this.pass;
+    const request = {
+      ...this.supervision,
+      bundle: `${run.project}/${run.bundle}`,
+      entry,
+      input: { ...input, call: this.call },
+      host,
+    };
+    return services.sandbox.call(request) as Promise<EntryOutput<Name>>;
+  }
+
+  /** Stores text with the instance, where a restart can still find it. */
+  async save(text: string | undefined): Promise<Payload | undefined> {
+    const { services, run } = this.pass;
+    return text === undefined ? undefined : savePayload(services.blobs, instanceFolder(run), text);
+  }
+
+  private async prepare(): Promise<void> {
+    const { services, run } = this.pass;
+    const { node, job } = this;
+    if (node.spec.secrets) {
+      this.secrets = await readSecrets(services, run.project, node.spec.secrets);
+      this.masker.add(Object.values(this.secrets));
+    }
+    if (node.enclosing) for (const limit of await enclosingLimits(this.pass, node)) this.supervisor.limit(limit);
+    const parents = this.plan.parents ?? (await readRecords(this.pass, node.parents));
+    this.workspace = await services.workspaces.open(run, node);
+    this.call = {
+      run: run.id,
+      project: run.project,
+      flow: run.flow,
+      instance: run.instance.key,
+      job: node.name,
+      attempt: job.attempts,
+      params: run.params,
+      scheduledTime: run.scheduledTime,
+      inputs: await Promise.all(parents.map((parent) => loadPayload(services.blobs, parent?.output))),
+      state: job.state && (await loadPayload(services.blobs, job.state)),
+      workspace: this.workspace.folder,
+      secrets: this.secrets,
+    };
+  }
+
+  /** A plain job's time counts from when its code begins; that of a job in parts, from its first part. */
+  private startTimeout(): void {
+    const { timeout } = this.node.spec;
+    if (this.started || timeout === undefined) return;
+    this.started = true;
+    const from = (this.job.phase && this.job.startedAt) || this.pass.services.clock.now();
+    this.supervisor.limit({ at: from + timeout, message: `The job passed its timeout of ${formatDuration(timeout)}.` });
+  }
+}
+
+async function readRecords({ services, run }: Pass, nodes: readonly JobNode[]): Promise<(JobRecord | undefined)[]> {
+  const items = await services.store.getMany<JobRecord>(nodes.map(({ index }) => jobKey(run.id, index)));
+  return items.map((item) => item?.data);
+}
+
+/** An embedded flow's `timeout` binds every job inside it. */
+async function enclosingLimits(pass: Pass, node: JobNode): Promise<TimeLimit[]> {
+  const limited = enclosingFlows(node).filter(({ spec }) => spec.timeout !== undefined);
+  const records = await readRecords(pass, limited);
+  return limited.map(({ name, spec: { timeout = 0 } }, at) => ({
+    at: (records[at]?.startedAt ?? pass.services.clock.now()) + timeout,
+    message: `The embedded flow "${name}" passed its timeout of ${formatDuration(timeout)}.`,
+  }));
+}

@@ -1,0 +1,40 @@
+import type { AdmissionFacts } from '../model/admission.js';
+import type { JobNode } from '../model/graph.js';
+import { currentJob, type JobRecord } from '../model/records.js';
+import { ABSENT } from '../ports/store.js';
+import { jobKey, readSlots, type Slots } from '../store/jobs.js';
+import { isLive } from './lease.js';
+import type { Pass } from './pass.js';
+
+export interface Facts extends AdmissionFacts {
+  /** The version of the job's record that the facts rest on. */
+  version: number;
+  slots: Slots | undefined;
+}
+
+/** An embedded flow does no work of its own, so it takes no slot. */
+export function usesSlot({ graph }: Pass, node: JobNode): boolean {
+  return graph.slots !== undefined && node.spec.kind !== 'embed';
+}
+
+/** Reads all that admission needs to know of one job. */
+export async function readFacts(pass: Pass, node: JobNode): Promise<Facts> {
+  const { services, run, graph } = pass;
+  const nodes = node.enclosing ? [node, ...node.parents, node.enclosing] : [node, ...node.parents];
+  const items = await services.store.getMany<JobRecord>(nodes.map(({ index }) => jobKey(run.id, index)));
+  const slots = usesSlot(pass, node) ? await readSlots(services.store, run.id) : undefined;
+  const [job, ...parents] = items.map((item) => currentJob(item?.data, run)) as [JobRecord, ...JobRecord[]];
+  const enclosing = node.enclosing && parents.pop();
+  return {
+    run,
+    node,
+    job,
+    version: items[0]?.version ?? ABSENT,
+    parents,
+    enclosing,
+    slots,
+    leaseIsLive: isLive(services, job.lease),
+    slotIsFree: !slots || slots.jobs.length < (graph.slots as number) || slots.jobs.includes(node.index),
+    now: services.clock.now(),
+  };
+}

@@ -1,0 +1,21 @@
+import type { Hold } from '../../model/admission.js';
+import type { JobNode } from '../../model/graph.js';
+import type { JsonObject } from '../../model/json.js';
+import type { JobRecord } from '../../model/records.js';
+import type { Attempt, Outcome } from '../attempt.js';
+import type { Pass } from '../pass.js';
+
+/** How an open job ends: not yet, at once, or through leased work. */
+export type Closing = Hold | Outcome | { phase: string; work(attempt: Attempt): Promise<Outcome> };
+
+/** What one kind of job does. Admission, leases, retries and failure actions are the same for all. */
+export interface Kind {
+  /** An attempt. A thrown error fails it. */
+  start(attempt: Attempt): Promise<Outcome>;
+  /** Whether the work in hand is safe to do again when its worker is lost. If not, the job is left in doubt. */
+  mayRepeat(job: JobRecord): boolean;
+  /** For kinds whose attempts return OPEN. It must only read: waiters call it too. */
+  close?(pass: Pass, node: JobNode, job: JobRecord): Promise<Closing>;
+  /** What the job's state hands to the next, beside its status. */
+  summary?(node: JobNode, job: JobRecord): JsonObject;
+}

@@ -1,0 +1,84 @@
+import { isAbsorbed } from '../model/admission.js';
+import { EMBEDDED_FAILURE, type Failure, IN_DOUBT } from '../model/errors.js';
+import type { JobNode } from '../model/graph.js';
+import { isOwnFailure, type JobRecord, reopened } from '../model/records.js';
+import type { Write } from '../ports/store.js';
+import { readSlots, setSlot } from '../store/jobs.js';
+import { getRun, putRun } from '../store/runs.js';
+import type { Outcome } from './attempt.js';
+import { usesSlot } from './facts.js';
+import type { Change } from './lease.js';
+import type { Pass } from './pass.js';
+
+/** A job that takes its worker down each time must not go round for ever. */
+const MOST_FAILOVERS = 5;
+
+const inDoubt: Failure = {
+  code: IN_DOUBT,
+  message:
+    'The worker died during this attempt, so its work may or may not have happened. Find out, then restart with --in-doubt rerun or --in-doubt succeeded.',
+  permanent: true,
+};
+
+const workerLost: Failure = { code: 'WorkerLost', message: 'The worker died during this attempt.' };
+
+function failed(node: JobNode, job: JobRecord, error: Failure): JobRecord {
+  const record: JobRecord = { ...job, status: 'FAILED', error };
+  if (!error.permanent && job.attempts - (job.spared ?? 0) <= (node.spec.retries ?? 0)) return reopened(record);
+  // Doubt is never absorbed: a run that succeeded could not be restarted to resolve it.
+  return {
+    ...record,
+    fatal: error.code === IN_DOUBT || error.code === EMBEDDED_FAILURE || !isAbsorbed(node) || undefined,
+  };
+}
+
+function lost(node: JobNode, job: JobRecord, mayRepeat: boolean): JobRecord {
+  const spared = job.spared ?? 0;
+  if (node.spec.failover && spared < MOST_FAILOVERS)
+    return reopened({ ...job, status: 'FAILED', error: workerLost, spared: spared + 1 });
+  return failed(node, job, mayRepeat || node.spec.failover ? workerLost : inDoubt);
+}
+
+function nextRecord(node: JobNode, before: JobRecord, outcome: Outcome, now: number, mayRepeat: boolean): JobRecord {
+  if (outcome.status === 'OPEN') return { ...before, ...outcome.changes, lease: undefined, open: true };
+  const job = { ...before, ...outcome.changes, lease: undefined, open: undefined, phase: undefined, endedAt: now };
+  switch (outcome.status) {
+    case 'SUCCEEDED':
+      return { ...job, status: 'SUCCEEDED', output: outcome.output };
+    case 'SKIPPED':
+      return { ...job, status: 'SKIPPED', attempts: job.attempts - 1, startedAt: undefined };
+    case 'KILLED':
+      return { ...job, status: 'KILLED' };
+    case 'FAILED':
+      return failed(node, job, outcome.error);
+    case 'LOST':
+      return lost(node, job, mayRepeat);
+  }
+}
+
+/**
+ * The writes that record an outcome. The job's end, its slot and the run's failure mark change together, so no
+ * crash can leave a failed job in a run that goes on starting others.
+ *
+ * `mayRepeat` says that the work is safe to do again if its worker was lost.
+ */
+export async function settlement(
+  pass: Pass,
+  node: JobNode,
+  before: JobRecord,
+  outcome: Outcome,
+  mayRepeat: boolean,
+): Promise<Change<JobRecord>> {
+  const { store, clock } = pass.services;
+  const record = nextRecord(node, before, outcome, clock.now(), mayRepeat);
+  const along: Write[] = usesSlot(pass, node)
+    ? setSlot(pass.run.id, await readSlots(store, pass.run.id), node.index, record.open === true)
+    : [];
+  if (isOwnFailure(record)) {
+    const { data: run, version } = await getRun(store, pass.run.id);
+    record.epoch = run.epoch;
+    // Written even when the mark is there, so that a "retry failed jobs" at the same moment must see this failure.
+    along.push(putRun({ ...run, failed: true }, version));
+  }
+  return { record, along };
+}

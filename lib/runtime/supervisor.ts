@@ -1,0 +1,99 @@
+import { mustStop } from '../model/admission.js';
+import { formatDuration } from '../model/duration.js';
+import type { Failure } from '../model/errors.js';
+import type { JobNode } from '../model/graph.js';
+import type { Lease } from '../model/records.js';
+import { type Cancel, repeat } from '../ports/clock.js';
+import { getRun } from '../store/runs.js';
+import { LEASE_MS, LeaseLost, type Tenure } from './lease.js';
+import type { Invocation, Pass } from './pass.js';
+
+const CHECK_MS = 1000;
+export const DEFAULT_GRACE_MS = 5000;
+
+/** Time kept back from the platform's limit, beyond the job's grace, to record how it ended. */
+const SETTLE_MARGIN_MS = 5000;
+
+export type StopReason = { why: 'killed' } | { why: 'leaseLost' } | { why: 'timeout'; error: Failure };
+
+export interface TimeLimit {
+  at: number;
+  message: string;
+}
+
+export function timeoutFailure({ message }: Pick<TimeLimit, 'message'>): Failure {
+  return { code: 'Timeout', message };
+}
+
+/** Watches one piece of leased work: renews its lease, and stops it on a kill, at a time limit or once the lease is lost. */
+export class Supervisor {
+  reason: StopReason | undefined;
+  private readonly controller = new AbortController();
+  private readonly cleanUps: Cancel[];
+
+  constructor(
+    private readonly pass: Pass,
+    private readonly node: JobNode,
+    private readonly tenure: Tenure<{ lease?: Lease | undefined }>,
+    { deadline }: Invocation,
+  ) {
+    const { clock, changes, report } = pass.services;
+    this.cleanUps = [
+      repeat(clock, CHECK_MS, () => this.check(), report),
+      changes.listen(pass.run.id, () => void this.checkKill().catch(report)),
+    ];
+    if (deadline === undefined) return;
+    const at = deadline - this.graceMs - SETTLE_MARGIN_MS;
+    this.limit({
+      at,
+      message: `The job reached the time limit of its function after ${formatDuration(at - clock.now())}. Give it a pool, which has no limit.`,
+    });
+  }
+
+  get signal(): AbortSignal {
+    return this.controller.signal;
+  }
+
+  get graceMs(): number {
+    return this.node.spec.killGrace ?? DEFAULT_GRACE_MS;
+  }
+
+  limit(limit: TimeLimit): void {
+    const { clock } = this.pass.services;
+    const expire = (): void => this.stop({ why: 'timeout', error: timeoutFailure(limit) });
+    if (limit.at <= clock.now()) expire();
+    else this.cleanUps.push(clock.after(limit.at - clock.now(), expire));
+  }
+
+  stop(reason: StopReason): void {
+    this.reason ??= reason;
+    this.controller.abort();
+  }
+
+  end(): void {
+    for (const cleanUp of this.cleanUps) cleanUp();
+  }
+
+  private async check(): Promise<void> {
+    const { clock } = this.pass.services;
+    if (this.tenure.expiresAt - clock.now() < (LEASE_MS * 2) / 3) {
+      // The work must be over before anyone else may take its place, however long the store takes to answer.
+      const giveUpIn = Math.max(this.tenure.expiresAt - clock.now() - this.graceMs, CHECK_MS * 2);
+      const cancel = clock.after(giveUpIn, () => this.stop({ why: 'leaseLost' }));
+      try {
+        await this.tenure.renew();
+      } catch (error) {
+        this.stop({ why: 'leaseLost' });
+        if (!(error instanceof LeaseLost)) throw error;
+      } finally {
+        cancel();
+      }
+    }
+    await this.checkKill();
+  }
+
+  private async checkKill(): Promise<void> {
+    const { data: run } = await getRun(this.pass.services.store, this.pass.run.id);
+    if (mustStop(run, this.node)) this.stop({ why: 'killed' });
+  }
+}

@@ -1,0 +1,27 @@
+import type { Failure } from '../model/errors.js';
+
+/* The messages between the runtime and one of its threads. A thread serves one call at a time. */
+
+export const CODE_FILE = 'flows.mjs';
+
+/** Where a bundle finds the SDK, which the runner supplies. */
+export const SDK_GLOBAL = 'millrace.sdk';
+
+/** Marks the processes of one attempt. */
+export const TAG_VARIABLE = 'MILLRACE_LEASE';
+
+export type ToThread =
+  | { type: 'call'; entry: string; input: unknown; tag: string | undefined; host: string[] }
+  | { type: 'abort' }
+  | { type: 'answer'; id: number; value?: unknown; failure?: Failure };
+
+export type FromThread =
+  | { type: 'ready' }
+  | { type: 'log'; text: string }
+  | { type: 'ask'; id: number; name: string; args: unknown[] }
+  /** `spent` means that the call left something running, so the thread must not serve another. */
+  | { type: 'result'; value?: unknown; failure?: Failure; spent: boolean };
+
+export function errorFrom({ message, ...rest }: Failure): Error {
+  return Object.assign(new Error(message), rest);
+}

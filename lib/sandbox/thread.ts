@@ -1,0 +1,113 @@
+import { join } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
+import { pathToFileURL } from 'node:url';
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { type Failure, failureOf } from '../model/errors.js';
+import * as sdk from '../sdk/index.js';
+import { ENTRIES, type EntryName } from './entries/index.js';
+import { ProjectCode } from './entries/project.js';
+import type { EntryScope } from './entries/scope.js';
+import { Outbox } from './outbox.js';
+import { CODE_FILE, errorFrom, type FromThread, SDK_GLOBAL, TAG_VARIABLE, type ToThread } from './protocol.js';
+import { StackMapper } from './source-map.js';
+
+/* The program of a worker thread: it loads one project's code and serves one call after another. */
+
+const port = parentPort as MessagePort;
+const { folder, unread } = workerData as { folder: string; unread: Int32Array };
+const codeFile = join(folder, CODE_FILE);
+const stacks = new StackMapper(`${codeFile}.map`);
+const send = (message: FromThread): void => port.postMessage(message);
+const outbox = new Outbox(unread, (text) => send({ type: 'log', text }));
+
+let current: { controller?: AbortController } | undefined;
+let idleResources = 0;
+let questions = 0;
+const answers = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+
+function controllerOf(call: NonNullable<typeof current>): AbortController {
+  call.controller ??= new AbortController();
+  return call.controller;
+}
+
+function failureWithPlace(error: unknown): Failure {
+  const failure = failureOf(error);
+  const { stack } = Object(error) as Partial<Error>;
+  return typeof stack === 'string' ? { ...failure, stack: failureOf({ stack: stacks.rewrite(stack) }).stack } : failure;
+}
+
+/** Timers, sockets and processes that would go on working after a job has returned. */
+function liveResources(): number {
+  return process.getActiveResourcesInfo().filter((type) => type !== 'CloseReq' && type !== 'Immediate').length;
+}
+
+function finish(call: object, result: { value: unknown } | { failure: Failure }, crashed = false): void {
+  if (current !== call) return;
+  current = undefined;
+  send({ type: 'result', ...result, spent: crashed || liveResources() > idleResources });
+}
+
+function ask(name: string, args: unknown[]): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    send({ type: 'ask', id: ++questions, name, args });
+    answers.set(questions, { resolve, reject });
+  });
+}
+
+function serve(project: ProjectCode | Failure, { entry, input, tag, host }: Extract<ToThread, { type: 'call' }>): void {
+  const call: NonNullable<typeof current> = {};
+  current = call;
+  if (!(project instanceof ProjectCode)) {
+    finish(call, { failure: project }, true);
+    return;
+  }
+  process.env[TAG_VARIABLE] = tag ?? '';
+  const scope: EntryScope = {
+    project,
+    host: Object.fromEntries(host.map((name) => [name, (...args: unknown[]) => ask(name, args)])),
+    signal: () => controllerOf(call).signal,
+    write: (text) => outbox.write(text),
+    locate: (error) => stacks.locate(error),
+  };
+  const run = ENTRIES[entry as EntryName] as (scope: EntryScope, input: unknown) => Promise<unknown>;
+  // One turn of the event loop lets a rejection that the job left unhandled fail this job, not the next.
+  run(scope, input).then(
+    (value) => setImmediate(finish, call, { value }),
+    (error) => setImmediate(finish, call, { failure: failureWithPlace(error) }),
+  );
+}
+
+function receive(project: ProjectCode | Failure, message: ToThread): void {
+  if (message.type === 'call') serve(project, message);
+  else if (message.type === 'abort') current && controllerOf(current).abort();
+  else {
+    const waiting = answers.get(message.id);
+    answers.delete(message.id);
+    if (message.failure) waiting?.reject(errorFrom(message.failure));
+    else waiting?.resolve(message.value);
+  }
+}
+
+for (const stream of [process.stdout, process.stderr]) {
+  const decoder = new StringDecoder();
+  stream._writev = (chunks, done) => {
+    for (const { chunk } of chunks) outbox.write(typeof chunk === 'string' ? chunk : decoder.write(chunk));
+    done();
+  };
+}
+
+process.on('uncaughtException', (error) => {
+  if (!current) process.exit(1);
+  finish(current, { failure: failureWithPlace(error) }, true);
+});
+
+Object.assign(globalThis, { [Symbol.for(SDK_GLOBAL)]: sdk });
+const project = await import(pathToFileURL(codeFile).href).then(
+  (exported) => new ProjectCode(exported),
+  failureWithPlace,
+);
+port.on('message', (message: ToThread) => receive(project, message));
+setImmediate(() => {
+  idleResources = liveResources();
+  send({ type: 'ready' });
+});
