@@ -1,0 +1,133 @@
+import * as z from 'zod';
+import { type Hold, mustStop } from '../../model/admission.js';
+import type { JobNode } from '../../model/graph.js';
+import type { JobRecord, Payload } from '../../model/records.js';
+import { isFinal, JOB_STATUSES, type JobStatus } from '../../model/status.js';
+import type { Pass as RunPass } from '../../runtime/pass.js';
+import { readJobs } from '../../store/jobs.js';
+import { loadPayload } from '../../store/payloads.js';
+import { allWaiters } from '../../store/waiters.js';
+import { errorView, isoTime, time, viewError } from './common.js';
+
+type Pass = Omit<RunPass, 'runVersion'>;
+
+const status = z.enum(JOB_STATUSES);
+const span = { startedAt: time.nullable(), endedAt: time.nullable(), error: errorView.nullable() };
+
+export const jobView = z.object({
+  kind: z.string(),
+  after: z.array(z.string()),
+  within: z.string().nullable().describe('The embedded flow that holds the job'),
+  status,
+  attempts: z.int(),
+  ...span,
+  output: z.unknown(),
+  outputOmitted: z.boolean().optional().describe('The output did not fit this answer. Ask for the job alone.'),
+  counts: z.record(z.string(), z.number()).nullable(),
+  waitingFor: z.string().nullable(),
+  carriedFrom: z.string().nullable().describe('The earlier run that did the work'),
+  pastAttempts: z.array(z.object({ attempt: z.int(), status, ...span })),
+});
+
+export type JobView = z.infer<typeof jobView>;
+
+/** The bytes of outputs that one answer may still hold. A Lambda function can return 6 MB. */
+export class OutputBudget {
+  constructor(private left = 4 * 1024 * 1024) {}
+
+  admits(output: Payload): boolean {
+    const bytes = typeof output === 'string' ? Buffer.byteLength(output) : output.bytes;
+    if (bytes > this.left) return false;
+    this.left -= bytes;
+    return true;
+  }
+}
+
+function holdsFailure(node: JobNode, jobs: readonly JobRecord[]): boolean {
+  return node.members.some((member) => jobs[member.index]?.fatal || holdsFailure(member, jobs));
+}
+
+/** Some statuses follow from the run's header, so they are worked out here and never stored. */
+function shownStatus({ run }: Pass, node: JobNode, jobs: readonly JobRecord[]): JobStatus {
+  const stored = (jobs[node.index] as JobRecord).status;
+  if (stored === 'READY' && run.disabled.includes(node.name)) return 'DISABLED';
+  if (stored !== 'RUNNING') return stored;
+  if (mustStop(run, node)) return 'KILLING';
+  return holdsFailure(node, jobs) ? 'FAILED_FINISHING' : stored;
+}
+
+function describeHold({ graph }: Pass, hold: Hold): string | null {
+  switch (hold.on) {
+    case 'job':
+      return hold.run ? `run ${hold.run}` : null;
+    case 'slot':
+      return `a free slot (maxParallel is ${graph.slots})`;
+    case 'resume':
+      return 'the run to be resumed';
+    default:
+      return null;
+  }
+}
+
+function waitingFor(pass: Pass, node: JobNode, jobs: readonly JobRecord[], hold: Hold | undefined): string | null {
+  const job = jobs[node.index] as JobRecord;
+  if (job.status !== 'READY' && job.status !== 'QUEUED') return null;
+  if (job.notBefore !== undefined) return `its retry at ${isoTime(job.notBefore)}`;
+  const parents = node.parents.filter(({ index }) => !isFinal((jobs[index] as JobRecord).status));
+  if (parents.length === 0) return hold ? describeHold(pass, hold) : null;
+  const more = parents.length > 3 ? ` and ${parents.length - 3} more` : '';
+  return (
+    parents
+      .slice(0, 3)
+      .map(({ name }) => name)
+      .join(', ') + more
+  );
+}
+
+/** The given jobs of a run, by name. */
+export async function viewJobs(
+  pass: Pass,
+  budget: OutputBudget,
+  nodes = pass.graph.jobs,
+): Promise<Record<string, JobView>> {
+  const { services, run, graph } = pass;
+  const [jobs, waiters] = await Promise.all([
+    readJobs(services.store, run, graph),
+    run.ended ? [] : allWaiters(services.store, run.id),
+  ]);
+  const holds = new Map(
+    waiters.flatMap(({ data: { step, hold } }) =>
+      step.op === 'job' && step.at.run === run.id ? [[step.job, hold] as const] : [],
+    ),
+  );
+  const view = async (node: JobNode): Promise<[string, JobView]> => {
+    const job = jobs[node.index] as JobRecord;
+    const omitted = job.output !== undefined && !budget.admits(job.output);
+    const output = omitted ? undefined : await loadPayload(services.blobs, job.output);
+    return [
+      node.name,
+      {
+        kind: node.spec.kind,
+        after: node.spec.after,
+        within: node.spec.within ?? null,
+        status: shownStatus(pass, node, jobs),
+        attempts: job.attempts,
+        startedAt: isoTime(job.startedAt),
+        endedAt: isoTime(job.endedAt),
+        output: output === undefined ? null : JSON.parse(output),
+        ...(omitted && { outputOmitted: true }),
+        error: viewError(job.error),
+        counts: job.counts ?? null,
+        waitingFor: waitingFor(pass, node, jobs, holds.get(node.index)),
+        carriedFrom: job.carriedFrom ?? null,
+        pastAttempts: (job.pastAttempts ?? []).map((past) => ({
+          ...past,
+          startedAt: isoTime(past.startedAt),
+          endedAt: isoTime(past.endedAt),
+          error: viewError(past.error),
+        })),
+      },
+    ];
+  };
+  return Object.fromEntries(await Promise.all(nodes.map(view)));
+}

@@ -1,0 +1,53 @@
+import * as z from 'zod';
+import { type RunRecord, runStatus } from '../../model/records.js';
+import { FAILURE_ACTIONS, RUN_STATUSES } from '../../model/status.js';
+import type { Services } from '../../runtime/services.js';
+import { isoTime, time } from './common.js';
+import { jobView, OutputBudget, viewJobs } from './job.js';
+
+export const runSummary = z.object({
+  id: z.string(),
+  project: z.string(),
+  flow: z.string(),
+  version: z.int(),
+  status: z.enum(RUN_STATUSES),
+  instance: z.object({ key: z.string(), run: z.int() }),
+  params: z.record(z.string(), z.unknown()),
+  failureAction: z.enum(FAILURE_ACTIONS),
+  disabled: z.array(z.string()),
+  scheduledTime: time,
+  launchedAt: time,
+  launchedBy: z.string(),
+  startedAt: time.nullable(),
+  endedAt: time.nullable(),
+});
+
+export const runView = runSummary.extend({ jobs: z.record(z.string(), jobView) });
+
+export type RunSummary = z.infer<typeof runSummary>;
+export type RunView = z.infer<typeof runView>;
+
+export function summariseRun(run: RunRecord): RunSummary {
+  const { id, project, flow, version, instance, params, failureAction, disabled, launchedBy } = run;
+  return {
+    id,
+    project,
+    flow,
+    version,
+    status: runStatus(run),
+    instance,
+    params,
+    failureAction,
+    disabled,
+    scheduledTime: isoTime(run.scheduledTime),
+    launchedAt: isoTime(run.launchedAt),
+    launchedBy,
+    startedAt: isoTime(run.startedAt),
+    endedAt: isoTime(run.ended?.at),
+  };
+}
+
+export async function viewRun(services: Services, run: RunRecord, budget = new OutputBudget()): Promise<RunView> {
+  const graph = await services.flows.get(run);
+  return { ...summariseRun(run), jobs: await viewJobs({ services, run, graph }, budget) };
+}

@@ -1,0 +1,34 @@
+import { describeProblem } from '../../model/errors.js';
+import { loadProject } from '../../project/load.js';
+import { EXIT } from '../exit-codes.js';
+import { print, printError, printJson } from '../output.js';
+import { printWarnings, withWorkbench } from '../project.js';
+import { cell, table } from '../render.js';
+import type { CommonOptions } from '../usage/define.js';
+
+export async function check(path: string, options: CommonOptions): Promise<void> {
+  const project = await withWorkbench((workbench) => loadProject(path, workbench));
+  const flows = project.manifest.flows.map(({ name, jobs }) => ({ name, jobs: jobs.length }));
+  const errors = project.problems.filter(({ severity }) => severity === 'error');
+  printWarnings(project);
+  for (const problem of errors) printError(describeProblem(problem));
+  if (errors.length > 0) process.exitCode = EXIT.badInput;
+
+  if (options.json)
+    printJson({
+      flows,
+      problems: project.problems.map(({ severity, file = null, line = null, message }) => ({
+        severity,
+        file,
+        line,
+        message,
+      })),
+    });
+  else if (errors.length === 0)
+    print(
+      table(
+        flows.map(({ name, jobs }) => [cell(name), String(jobs)]),
+        ['FLOW', 'JOBS'],
+      ),
+    );
+}

@@ -1,0 +1,40 @@
+import { launchRun } from '../../api/operations/launches.js';
+import { checkDisabled } from '../../control/launch.js';
+import { resolveParams } from '../../control/params.js';
+import { checkParams } from '../../control/runner.js';
+import { FlowGraph } from '../../model/graph.js';
+import { withConnection } from '../connection.js';
+import { type LaunchOptions, launchAndRun, launchInput } from '../launching.js';
+import { chooseFlow, loadValidProject, withWorkbench } from '../project.js';
+
+export function run(
+  path: string,
+  flowName: string | undefined,
+  options: LaunchOptions & { project?: string },
+): Promise<void> {
+  return withWorkbench(async (workbench) => {
+    const project = await loadValidProject(path, workbench, options.project);
+    const flow = chooseFlow(project, flowName);
+
+    // The launch checks these too, but by then the project would be stored.
+    const { param: params = {}, disable = [] } = options;
+    checkDisabled(new FlowGraph(flow), disable);
+    await resolveParams(flow, params, () =>
+      checkParams(workbench, {
+        op: 'params',
+        project: project.name,
+        bundle: project.bundle.digest,
+        flow: flow.name,
+        params,
+        hiddenEnv: flow.projectSecrets,
+      }),
+    );
+
+    await withConnection({ ...options, workbench, create: true }, async (connection) => {
+      await connection.register(project, path);
+      await launchAndRun(connection, options, () =>
+        connection.call(launchRun, { project: project.name, flow: flow.name, ...launchInput(options) }),
+      );
+    });
+  });
+}

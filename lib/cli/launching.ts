@@ -1,0 +1,37 @@
+import type { RunSummary } from '../api/views/run.js';
+import { Refusal } from '../model/errors.js';
+import type { FailureAction } from '../model/status.js';
+import type { Connection } from './connection.js';
+import { followRun, runToEnd } from './follow.js';
+import { note } from './output.js';
+import type { CommonOptions } from './usage/define.js';
+
+export interface LaunchOptions extends CommonOptions {
+  param?: Record<string, string>;
+  failureAction?: FailureAction;
+  disable?: string[];
+  inDoubt?: 'rerun' | 'succeeded';
+}
+
+export function launchInput({ param, failureAction, disable, inDoubt }: LaunchOptions) {
+  return { params: param, failureAction, disabled: disable, inDoubt };
+}
+
+/** Launches and runs to the end. A run of the instance whose process has died is first carried to its own end. */
+export async function launchAndRun(
+  connection: Connection,
+  options: LaunchOptions,
+  launch: () => Promise<RunSummary>,
+): Promise<void> {
+  let run: string;
+  try {
+    run = (await launch()).id;
+  } catch (error) {
+    const inTheWay = error instanceof Refusal && error.code === 'AlreadyRunning' ? error.details.run : undefined;
+    if (!inTheWay || !(await connection.adopt(inTheWay))) throw error;
+    note(`Run ${inTheWay} of this instance was interrupted. Carrying it on first.`);
+    const { status } = await followRun(connection, inTheWay);
+    run = status === 'FAILED' ? (await launch()).id : inTheWay;
+  }
+  await runToEnd(connection, run, options);
+}

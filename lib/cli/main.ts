@@ -1,0 +1,48 @@
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { Refusal } from '../model/errors.js';
+import { EXIT } from './exit-codes.js';
+import { printError, printJson } from './output.js';
+import { controlCommands } from './usage/controls.js';
+import type { AddCommands } from './usage/define.js';
+import { inspectCommands } from './usage/inspect.js';
+import { projectCommands } from './usage/projects.js';
+import { runCommands } from './usage/runs.js';
+
+const GROUPS: AddCommands[] = [
+  // In the order of the help page.
+  runCommands,
+  projectCommands,
+  inspectCommands,
+  controlCommands,
+];
+
+function explain(error: unknown, asJson: boolean): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.succeeded : EXIT.badInput;
+  if (!(error instanceof Refusal)) throw error;
+  printError(error.message);
+  if (asJson) printJson({ error: { code: error.code, message: error.message }, ...error.details });
+  return error.kind === 'conflict' ? EXIT.refused : EXIT.badInput;
+}
+
+/** Runs one command line and returns its exit code. */
+export async function main(argv: string[]): Promise<number> {
+  // A reader such as `head` may leave early. That must not end the process, which may be carrying out a run.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EPIPE') throw error;
+    });
+  }
+  const program = new Command('millrace').description(manifest.description).version(manifest.version).exitOverride();
+  program.addHelpText(
+    'after',
+    '\nExit codes: 0 succeeded, 1 the run did not succeed, 2 bad input, 3 the launch was refused.',
+  );
+  for (const addTo of GROUPS) addTo(program);
+  try {
+    await program.parseAsync(argv, { from: 'user' });
+    return Number(process.exitCode ?? EXIT.succeeded);
+  } catch (error) {
+    return explain(error, argv.includes('--json'));
+  }
+}

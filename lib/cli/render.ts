@@ -1,0 +1,103 @@
+import { stripVTControlCharacters } from 'node:util';
+import colors from 'picocolors';
+import stringWidth from 'string-width';
+import type { JobView } from '../api/views/job.js';
+import type { RunSummary, RunView } from '../api/views/run.js';
+import { formatDuration } from '../model/duration.js';
+import { isFinal, type JobStatus, type RunStatus } from '../model/status.js';
+import { plain } from './output.js';
+
+const DETAIL_LENGTH = 160;
+
+const MARKS: Partial<Record<JobStatus | RunStatus, [mark: string, paint: (text: string) => string]>> = {
+  SUCCEEDED: ['✓', colors.green],
+  FAILED: ['✗', colors.red],
+  FAILED_FINISHING: ['✗', colors.red],
+  KILLED: ['■', colors.yellow],
+  KILLING: ['■', colors.yellow],
+  RUNNING: ['▸', colors.cyan],
+};
+
+export function statusText(status: JobStatus | RunStatus): string {
+  const [mark, paint] = MARKS[status] ?? ['·', colors.dim];
+  return paint(`${mark} ${status}`);
+}
+
+/** Users' text as one line of a table. */
+export function cell(text: string, most = DETAIL_LENGTH): string {
+  const line = plain(text.slice(0, most)).replace(/\s+/g, ' ');
+  return text.length > most ? `${line}…` : line;
+}
+
+export function table(rows: string[][], header?: string[]): string {
+  const all = header ? [header.map(colors.dim), ...rows] : rows;
+  const widths = all.map((row) =>
+    row.map((text) => (/^[ -~]*$/.test(text) ? text.length : stringWidth(stripVTControlCharacters(text)))),
+  );
+  const widest = (widths[0] ?? []).map((_, column) =>
+    widths.reduce((most, row) => Math.max(most, row[column] ?? 0), 0),
+  );
+  const pad = (text: string, row: number, column: number): string =>
+    text + ' '.repeat((widest[column] ?? 0) - (widths[row]?.[column] ?? 0));
+  return all
+    .map((cells, row) =>
+      cells
+        .map((text, column) => pad(text, row, column))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}
+
+export function elapsed({ startedAt, endedAt }: { startedAt: string | null; endedAt: string | null }): string {
+  return startedAt
+    ? formatDuration(Math.max(0, (endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt)))
+    : '';
+}
+
+function detailOf(job: JobView): string {
+  const counts = Object.entries(job.counts ?? {}).filter(([name, count]) => count > 0 || name === 'total');
+  const parts = [
+    job.attempts > 1 && `attempt ${job.attempts}`,
+    job.carriedFrom && 'kept from an earlier run',
+    counts.map(([name, count]) => `${count.toLocaleString('en')} ${name}`).join(', '),
+    job.error && `${job.error.code}: ${job.error.message}`,
+    job.waitingFor && `waits for ${job.waitingFor}`,
+    job.output !== null && JSON.stringify(job.output),
+  ];
+  return cell(parts.filter(Boolean).join(' · '), job.error ? 3 * DETAIL_LENGTH : DETAIL_LENGTH);
+}
+
+export function jobRows(jobs: [string, JobView][]): string {
+  return table(jobs.map(([name, job]) => [` ${statusText(job.status)}`, cell(name, 60), elapsed(job), detailOf(job)]));
+}
+
+export function headline(run: RunSummary): string {
+  const restart = run.instance.run > 1 ? ` (run ${run.instance.run} of its instance)` : '';
+  return `${colors.bold(cell(run.flow))}  ${statusText(run.status)}  ${elapsed(run)}  ${colors.dim(run.id)}${restart}`;
+}
+
+export function renderRun(run: RunView): string {
+  const advice =
+    isFinal(run.status) && run.status !== 'SUCCEEDED'
+      ? [`\nLogs: millrace logs ${run.id}\nGo on from here: millrace restart ${run.id}`]
+      : [];
+  return [headline(run), jobRows(Object.entries(run.jobs)), ...advice].join('\n');
+}
+
+export function renderRuns(runs: RunSummary[]): string {
+  if (runs.length === 0) return 'No runs.';
+  const pairs = (run: RunSummary): string =>
+    Object.entries(run.params)
+      .map(([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`)
+      .join(' ');
+  const rows = runs.map((run) => [
+    run.id,
+    cell(run.flow, 40),
+    statusText(run.status),
+    run.launchedAt,
+    elapsed(run),
+    cell(pairs(run), 60),
+  ]);
+  return table(rows, ['RUN', 'FLOW', 'STATUS', 'LAUNCHED', 'TOOK', 'PARAMETERS']);
+}

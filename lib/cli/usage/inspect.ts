@@ -1,0 +1,22 @@
+import { type AddCommands, define } from './define.js';
+
+export const inspectCommands: AddCommands = (program) => {
+  define(program, 'runs', 'list runs, newest first', ['runs', 'runs --project bank --flow settle --limit 5'])
+    .option('--project <name>', 'only this project')
+    .option('--flow <name>', 'only this flow of the project')
+    .option('--limit <count>', 'how many to list')
+    .option('--cursor <cursor>', 'go on from an earlier page')
+    .action(async (options) => (await import('../commands/runs.js')).runs(options));
+
+  define(program, 'show <run>', 'show a run and its jobs', ['show RUN', 'show RUN --json']).action(
+    async (run, options) => (await import('../commands/runs.js')).show(run, options),
+  );
+
+  define(program, 'logs <run> [job]', 'print the log of a job, or of all jobs', [
+    'logs RUN',
+    'logs RUN charge --follow',
+  ])
+    .option('--attempt <number>', 'an earlier attempt of the job')
+    .option('-f, --follow', 'keep printing until the job or the run ends')
+    .action(async (run, job, options) => (await import('../commands/logs.js')).logs(run, job, options));
+};

@@ -1,0 +1,11 @@
+import { type AddCommands, define } from './define.js';
+
+export const projectCommands: AddCommands = (program) => {
+  define(program, 'check <path>', 'load and compile a project, and run no job', ['check flows.ts']).action(
+    async (path, options) => (await import('../commands/check.js')).check(path, options),
+  );
+
+  define(program, 'compile <path> [flow]', 'print state machine definitions as a JSON array', [
+    'compile flows.ts settle',
+  ]).action(async (path, flow) => (await import('../commands/compile.js')).compileFlows(path, flow));
+};

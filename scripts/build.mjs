@@ -1,0 +1,16 @@
+// Builds dist/. With --types it also writes the declarations that the package ships.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readdirSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+rmSync('dist', { recursive: true, force: true });
+
+// Each file of scripts/build makes one part of dist/.
+await Promise.all(readdirSync('scripts/build').map(async (file) => (await import(`./build/${file}`)).default()));
+chmodSync('dist/millrace.js', 0o755);
+
+if (process.argv.includes('--types')) {
+  const flags = ['--declaration', '--emitDeclarationOnly', '--noCheck', '--outDir', 'dist/types'];
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...flags], { stdio: 'inherit' });
+}

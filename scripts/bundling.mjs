@@ -1,0 +1,12 @@
+/** esbuild options for code that runs on Node. One file loads many times faster than a tree of packages. */
+export const forNode = {
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  logLevel: 'warning',
+  // CommonJS packages inside an ES module still need `require`.
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+  },
+};
