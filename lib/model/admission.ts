@@ -40,8 +40,14 @@ export function mustStop(run: RunRecord, node: JobNode): boolean {
   return run.stopping === 'force' || (run.stopping !== undefined && !isCleanUp(node));
 }
 
+/** Whether a graceful stop reaches this job. */
+export function mustWindDown(run: RunRecord, node: JobNode): boolean {
+  return run.windingDown === true && !isCleanUp(node);
+}
+
 function mayNotStart(run: RunRecord, node: JobNode): boolean {
-  return mustStop(run, node) || (run.failed === true && run.failureAction !== 'finishPossible' && !isCleanUp(node));
+  if (mustStop(run, node) || mustWindDown(run, node)) return true;
+  return run.failed === true && run.failureAction !== 'finishPossible' && !isCleanUp(node);
 }
 
 function passesFailure(parent: JobRecord): boolean {
@@ -58,6 +64,7 @@ const TRIGGER_HOLDS: Record<Trigger, (parents: readonly JobRecord[]) => boolean>
 
 function admitQueued({ run, node, job, slotIsFree, now }: AdmissionFacts): Admission {
   if (mustStop(run, node)) return { verdict: 'end', status: 'KILLED' };
+  if (mustWindDown(run, node)) return { verdict: 'end', status: 'CANCELLED' };
   if (job.notBefore !== undefined && job.notBefore > now)
     return { verdict: 'hold', hold: { on: 'time', until: job.notBefore } };
   return slotIsFree ? { verdict: 'run', belowFailure: job.belowFailure } : { verdict: 'hold', hold: { on: 'slot' } };
@@ -66,6 +73,7 @@ function admitQueued({ run, node, job, slotIsFree, now }: AdmissionFacts): Admis
 function admitReady({ run, node, job, parents, enclosing, slotIsFree, now }: AdmissionFacts): Admission {
   if (node.enclosing && enclosing && !enclosing.open) {
     if (!isFinal(enclosing.status)) return { verdict: 'hold', hold: { on: 'job', job: node.enclosing.index } };
+    if (job.keptAs) return { verdict: 'end', status: job.keptAs, belowFailure: passesFailure(enclosing) || undefined };
     return { verdict: 'end', status: isGood(enclosing.status) ? 'SKIPPED' : 'CANCELLED' };
   }
   const unfinished = node.parents.find((_, at) => !isFinal((parents[at] as JobRecord).status));
@@ -75,6 +83,7 @@ function admitReady({ run, node, job, parents, enclosing, slotIsFree, now }: Adm
   const { trigger = 'all_success', always, retryDelay } = node.spec;
   const triggered = TRIGGER_HOLDS[trigger](parents);
   const belowFailure = (!triggered && parents.some(passesFailure)) || undefined;
+  if (job.keptAs) return { verdict: 'end', status: job.keptAs, belowFailure };
   if (run.disabled.includes(node.name)) return { verdict: 'end', status: 'SKIPPED', belowFailure };
   if (mayNotStart(run, node) || (!triggered && !always)) return { verdict: 'end', status: 'CANCELLED' };
 

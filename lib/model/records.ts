@@ -34,6 +34,13 @@ export interface InstanceRecord {
   latestRun: string;
 }
 
+/** An operator's decision that stays with the record that it changed. */
+export interface Decision {
+  by: string;
+  at: number;
+  reason?: string | undefined;
+}
+
 export interface RunOptions {
   failureAction: FailureAction;
   /** Full names of the jobs that are switched off. */
@@ -48,6 +55,8 @@ export interface RunRecord extends Deployment, RunOptions {
   bundle: string;
   runner: string;
   instance: { key: string; run: number };
+  /** The instance's run before this one. */
+  restartOf?: string | undefined;
   params: JsonObject;
   scheduledTime: number;
   launchedAt: number;
@@ -63,6 +72,10 @@ export interface RunRecord extends Deployment, RunOptions {
   failed?: boolean | undefined;
   /** Why live attempts are to be stopped. `force` stops clean-up jobs too. */
   stopping?: 'failure' | 'kill' | 'force' | undefined;
+  /** A graceful stop: nothing new starts, and long work ends at its next safe point. */
+  windingDown?: boolean | undefined;
+  /** Set on an instance's last run, to close the instance for good. */
+  abandoned?: Decision | undefined;
 }
 
 /** The right to work on a record. Each later write checks `id`, so a worker that lost its lease commits nothing. */
@@ -98,6 +111,8 @@ export interface JobRecord {
   notBefore?: number | undefined;
   output?: Payload | undefined;
   state?: Payload | undefined;
+  /** Where its kind has got to, such as a sealed list or a reader's position. Retries and restarts keep it. */
+  progress?: JsonObject | undefined;
   counts?: Record<string, number> | undefined;
   error?: Failure | undefined;
   /** The failure that made the run fail, or an embedded flow that holds one. */
@@ -106,6 +121,13 @@ export interface JobRecord {
   belowFailure?: boolean | undefined;
   /** The run in which the work was done, if a restart carried it over. */
   carriedFrom?: string | undefined;
+  /** How a job that a restart carried over ends. It is READY until the jobs before it that run again have ended. */
+  keptAs?: JobStatus | undefined;
+  /** In how many earlier runs of the instance the job began. */
+  earlierStarts?: number | undefined;
+  /** The earlier run that left the job in doubt, while the job is disabled and nobody has said what happened. */
+  doubtFrom?: string | undefined;
+  markedSucceeded?: Decision | undefined;
   pastAttempts?: PastAttempt[] | undefined;
 }
 
@@ -113,7 +135,7 @@ const PAST_ATTEMPTS_KEPT = 20;
 
 export function runStatus(run: RunRecord): RunStatus {
   if (run.ended) return run.ended.status;
-  if (run.stopping) return 'KILLING';
+  if (run.stopping || run.windingDown) return 'KILLING';
   if (run.paused) return 'PAUSED';
   if (run.failed) return 'FAILED_FINISHING';
   return run.startedAt === undefined ? 'PREPARING' : 'RUNNING';
@@ -121,6 +143,7 @@ export function runStatus(run: RunRecord): RunStatus {
 
 /** The job made READY for another attempt, with the one that ended filed away. */
 export function reopened(job: JobRecord): JobRecord {
+  if (job.keptAs) return { ...job, status: 'READY', belowFailure: undefined };
   const { status, attempts, spared, epoch, startedAt, endedAt, error, state, pastAttempts = [] } = job;
   const tried = attempts > (pastAttempts.at(-1)?.attempt ?? 0);
   // The log keeps each stack; leaving it out here keeps a much-retried record small.
@@ -131,6 +154,9 @@ export function reopened(job: JobRecord): JobRecord {
     spared,
     epoch,
     state,
+    progress: job.progress,
+    earlierStarts: job.earlierStarts,
+    doubtFrom: job.doubtFrom,
     pastAttempts: tried ? [...pastAttempts, past].slice(-PAST_ATTEMPTS_KEPT) : job.pastAttempts,
   };
 }

@@ -28,6 +28,8 @@ const commonJob = {
   when: z.boolean().optional(),
   always: z.boolean().optional(),
   failover: z.boolean().optional(),
+  allowStartIfComplete: z.boolean().optional(),
+  startLimit: z.int().min(1).optional(),
   pool: name.optional(),
   secrets: z.array(name).optional(),
   source: source.optional(),
@@ -54,6 +56,7 @@ export const flowSpec = z.strictObject({
   failureAction: z.enum(FAILURE_ACTIONS).optional(),
   maxParallel: z.int().min(1).optional(),
   identity: z.array(name).optional(),
+  restartable: z.boolean().optional(),
   /** JSON Schema, for forms and help. The flow's own zod schema does the checking. */
   params: z.record(z.string(), z.unknown()).optional(),
   /** Every secret that the project declares. A job's environment holds none but its own. */

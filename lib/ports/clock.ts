@@ -2,7 +2,8 @@ export type Cancel = () => void;
 
 export interface Clock {
   now(): number;
-  after(ms: number, callback: () => void): Cancel;
+  /** A poll may be put off for a few seconds by a clock that skips ahead. */
+  after(ms: number, callback: () => void, purpose?: 'poll'): Cancel;
 }
 
 /** Node fires a longer timer at once. */
@@ -37,9 +38,9 @@ export function repeat(
   let stopped = false;
   const round = async (): Promise<void> => {
     await task().catch(onError);
-    if (!stopped) cancel = clock.after(ms, round);
+    if (!stopped) cancel = clock.after(ms, round, 'poll');
   };
-  let cancel = clock.after(ms, round);
+  let cancel = clock.after(ms, round, 'poll');
   return () => {
     stopped = true;
     cancel();

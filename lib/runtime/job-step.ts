@@ -148,7 +148,8 @@ export async function jobStep(services: Services, at: PassRef, index: number, in
         settled = await settleJob(pass, facts, { status: 'LOST' });
         break;
       case 'end': {
-        const record = { ...job, status: admission.status, belowFailure: admission.belowFailure, epoch, endedAt: now };
+        const endedAt = job.keptAs ? job.endedAt : now;
+        const record = { ...job, status: admission.status, belowFailure: admission.belowFailure, epoch, endedAt };
         if (await writeJob(pass, facts, { record }, DEFERRED)) settled = record;
         break;
       }

@@ -1,4 +1,4 @@
-import { mustStop } from '../model/admission.js';
+import { mustStop, mustWindDown } from '../model/admission.js';
 import { formatDuration } from '../model/duration.js';
 import type { Failure } from '../model/errors.js';
 import type { JobNode } from '../model/graph.js';
@@ -28,6 +28,8 @@ export function timeoutFailure({ message }: Pick<TimeLimit, 'message'>): Failure
 /** Watches one piece of leased work: renews its lease, and stops it on a kill, at a time limit or once the lease is lost. */
 export class Supervisor {
   reason: StopReason | undefined;
+  /** The run is being stopped gracefully. Long work should save its place and end as KILLED. */
+  windingDown: boolean;
   private readonly controller = new AbortController();
   private readonly cleanUps: Cancel[];
 
@@ -38,6 +40,7 @@ export class Supervisor {
     { deadline }: Invocation,
   ) {
     const { clock, changes, report } = pass.services;
+    this.windingDown = mustWindDown(pass.run, node);
     this.cleanUps = [
       repeat(clock, CHECK_MS, () => this.check(), report),
       changes.listen(pass.run.id, () => void this.checkKill().catch(report)),
@@ -94,6 +97,7 @@ export class Supervisor {
 
   private async checkKill(): Promise<void> {
     const { data: run } = await getRun(this.pass.services.store, this.pass.run.id);
+    this.windingDown = mustWindDown(run, this.node);
     if (mustStop(run, this.node)) this.stop({ why: 'killed' });
   }
 }

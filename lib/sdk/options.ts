@@ -40,6 +40,8 @@ export interface FlowOptions<Params> {
   params?: ParamsSchema<Params>;
   /** The parameters that identify an instance. An instance that is running or has succeeded cannot be launched again. */
   identity?: readonly (keyof NoInfer<Params> & string)[];
+  /** False refuses every restart, so each instance has one run. @default true */
+  restartable?: boolean;
   /** @default 'finishCurrent' */
   failureAction?: FailureAction;
   /** The most jobs of one run that execute at once. */
@@ -60,6 +62,10 @@ export interface CommonOptions<Parents extends After, Always extends boolean, Se
   always?: Always;
   /** Run the work again if its worker dies, rather than leave it in doubt. Only for work that is safe to repeat. */
   failover?: boolean;
+  /** Run the job from scratch in every restart, although it has succeeded. For checks and set-up. */
+  allowStartIfComplete?: boolean;
+  /** In how many runs of an instance the job may begin. A restart that would need one more is refused. */
+  startLimit?: number;
   /** Run on a worker pool rather than on Lambda. */
   pool?: string;
   secrets?: readonly Secret[];

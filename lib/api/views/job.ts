@@ -7,7 +7,7 @@ import type { Pass as RunPass } from '../../runtime/pass.js';
 import { readJobs } from '../../store/jobs.js';
 import { loadPayload } from '../../store/payloads.js';
 import { allWaiters } from '../../store/waiters.js';
-import { errorView, isoTime, time, viewError } from './common.js';
+import { decisionView, errorView, isoTime, time, viewDecision, viewError } from './common.js';
 
 type Pass = Omit<RunPass, 'runVersion'>;
 
@@ -26,6 +26,7 @@ export const jobView = z.object({
   counts: z.record(z.string(), z.number()).nullable(),
   waitingFor: z.string().nullable(),
   carriedFrom: z.string().nullable().describe('The earlier run that did the work'),
+  markedSucceeded: decisionView.nullable(),
   pastAttempts: z.array(z.object({ attempt: z.int(), status, ...span })),
 });
 
@@ -49,7 +50,8 @@ function holdsFailure(node: JobNode, jobs: readonly JobRecord[]): boolean {
 
 /** Some statuses follow from the run's header, so they are worked out here and never stored. */
 function shownStatus({ run }: Pass, node: JobNode, jobs: readonly JobRecord[]): JobStatus {
-  const stored = (jobs[node.index] as JobRecord).status;
+  const { status: stored, keptAs } = jobs[node.index] as JobRecord;
+  if (keptAs) return keptAs;
   if (stored === 'READY' && run.disabled.includes(node.name)) return 'DISABLED';
   if (stored !== 'RUNNING') return stored;
   if (mustStop(run, node)) return 'KILLING';
@@ -71,7 +73,7 @@ function describeHold({ graph }: Pass, hold: Hold): string | null {
 
 function waitingFor(pass: Pass, node: JobNode, jobs: readonly JobRecord[], hold: Hold | undefined): string | null {
   const job = jobs[node.index] as JobRecord;
-  if (job.status !== 'READY' && job.status !== 'QUEUED') return null;
+  if (job.keptAs || (job.status !== 'READY' && job.status !== 'QUEUED')) return null;
   if (job.notBefore !== undefined) return `its retry at ${isoTime(job.notBefore)}`;
   const parents = node.parents.filter(({ index }) => !isFinal((jobs[index] as JobRecord).status));
   if (parents.length === 0) return hold ? describeHold(pass, hold) : null;
@@ -120,6 +122,7 @@ export async function viewJobs(
         counts: job.counts ?? null,
         waitingFor: waitingFor(pass, node, jobs, holds.get(node.index)),
         carriedFrom: job.carriedFrom ?? null,
+        markedSucceeded: viewDecision(job.markedSucceeded),
         pastAttempts: (job.pastAttempts ?? []).map((past) => ({
           ...past,
           startedAt: isoTime(past.startedAt),

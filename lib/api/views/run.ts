@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { type RunRecord, runStatus } from '../../model/records.js';
 import { FAILURE_ACTIONS, RUN_STATUSES } from '../../model/status.js';
 import type { Services } from '../../runtime/services.js';
-import { isoTime, time } from './common.js';
+import { decisionView, isoTime, time, viewDecision } from './common.js';
 import { jobView, OutputBudget, viewJobs } from './job.js';
 
 export const runSummary = z.object({
@@ -12,6 +12,8 @@ export const runSummary = z.object({
   version: z.int(),
   status: z.enum(RUN_STATUSES),
   instance: z.object({ key: z.string(), run: z.int() }),
+  restartOf: z.string().nullable().describe("The instance's run before this one"),
+  abandoned: decisionView.nullable(),
   params: z.record(z.string(), z.unknown()),
   failureAction: z.enum(FAILURE_ACTIONS),
   disabled: z.array(z.string()),
@@ -36,6 +38,8 @@ export function summariseRun(run: RunRecord): RunSummary {
     version,
     status: runStatus(run),
     instance,
+    restartOf: run.restartOf ?? null,
+    abandoned: viewDecision(run.abandoned),
     params,
     failureAction,
     disabled,

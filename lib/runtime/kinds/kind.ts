@@ -4,6 +4,7 @@ import type { JsonObject } from '../../model/json.js';
 import type { JobRecord } from '../../model/records.js';
 import type { Attempt, Outcome } from '../attempt.js';
 import type { Pass } from '../pass.js';
+import type { Carry, RestartFacts } from './restart.js';
 
 /** How an open job ends: not yet, at once, or through leased work. */
 export type Closing = Hold | Outcome | { phase: string; work(attempt: Attempt): Promise<Outcome> };
@@ -16,6 +17,11 @@ export interface Kind {
   mayRepeat(job: JobRecord): boolean;
   /** For kinds whose attempts return OPEN. It must only read: waiters call it too. */
   close?(pass: Pass, node: JobNode, job: JobRecord): Promise<Closing>;
+  /**
+   * What the job takes into a restart that runs it again. It must only read, as a dry run calls it too, and refuses by
+   * throwing a `conflict` that names the earlier run. Without it, the job is in doubt or done as a whole.
+   */
+  restart?(facts: RestartFacts): Promise<Carry>;
   /** What the job's state hands to the next, beside its status. */
   summary?(node: JobNode, job: JobRecord): JsonObject;
 }

@@ -57,6 +57,7 @@ function describeFlow({ locate }: EntryScope, flow: FlowDeclaration, problems: P
     description: options.value('description'),
     failureAction: options.value('failureAction'),
     maxParallel: options.value('maxParallel'),
+    restartable: options.value('restartable'),
     ...describeParams(options, placed),
     jobs,
     source,

@@ -85,6 +85,8 @@ export function describeJob(
     timeout: options.duration('timeout'),
     when: options.hasFunction('when', 'optional') || undefined,
     always: options.value('always'),
+    allowStartIfComplete: options.value('allowStartIfComplete'),
+    startLimit: options.value('startLimit'),
     ...OWN_OPTIONS[kind](options, job),
   };
   options.refuseOthers();
