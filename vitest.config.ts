@@ -2,6 +2,8 @@ import { defineConfig } from 'vitest/config';
 
 const SUITES = ['conformance', 'aws', 'browser', 'package'];
 
+const INSTALLERS: Record<string, string> = { aws: 'test/aws/support/install.ts' };
+
 /** No test may reach a real endpoint or the metadata address. A test that starts a server names its own port. */
 const offline = {
   AWS_EC2_METADATA_DISABLED: 'true',
@@ -29,7 +31,9 @@ export default defineConfig({
           exclude: SUITES.map((suite) => `test/${suite}/**`),
         },
       },
-      ...SUITES.map((name) => ({ test: { ...common, name, include: [`test/${name}/**/*.test.ts`] } })),
+      ...SUITES.map((name) => ({
+        test: { ...common, name, include: [`test/${name}/**/*.test.ts`], globalSetup: INSTALLERS[name] ?? [] },
+      })),
     ],
   },
 });

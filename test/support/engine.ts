@@ -25,6 +25,11 @@ export function openEngine(options: Partial<LocalOptions> = {}) {
     await engine.close();
     expect(faults).toEqual([]);
   });
+  return { ...engine, ...driverOf(engine), data, faults };
+}
+
+/** Shorthands for a test, on the local engine or the AWS one. */
+export function driverOf(engine) {
   const { call } = localClient(engine.services, { name: 'tester', role: 'admin' });
   const show = (run: string) => call(showRun, { run });
   const ended = (run: string) => awaitEnd(engine.services, run).then(() => show(run));
@@ -40,7 +45,7 @@ export function openEngine(options: Partial<LocalOptions> = {}) {
     await registerProject(engine.services, { ...project, by: 'tester' });
   }
 
-  return { ...engine, data, faults, call, show, ended, log, start, run, register };
+  return { call, show, ended, log, start, run, register };
 }
 
 /** An engine that runs real code in real threads. */

@@ -1,0 +1,55 @@
+import type { AttributeValue } from '@aws-sdk/client-dynamodb';
+import { ABSENT, encodeItem, INDEXES, type IndexName, type Item, type Key, type Write } from '../store.js';
+
+/* How a record lies in DynamoDB. Attribute names count towards every write's size, so they are short. */
+
+export type Attributes = Record<string, AttributeValue>;
+
+/** The key attributes of the table, or of the global index of that name. An index projects keys only. */
+export function keyNames(index?: IndexName): Key {
+  return index ? { pk: `${index}Pk`, sk: `${index}Sk` } : { pk: 'pk', sk: 'sk' };
+}
+
+export function toKey({ pk, sk }: Key, index?: IndexName): Attributes {
+  const names = keyNames(index);
+  return { [names.pk]: { S: pk }, [names.sk]: { S: sk } };
+}
+
+export function fromKey(attributes: Attributes, index?: IndexName): Key {
+  const names = keyNames(index);
+  return { pk: attributes[names.pk]?.S as string, sk: attributes[names.sk]?.S as string };
+}
+
+export function idOf({ pk, sk }: Key): string {
+  return JSON.stringify([pk, sk]);
+}
+
+/** `nonce` names the call that writes the item. */
+export function toItem({ put, data, indexes, expect }: Extract<Write, { put: Key }>, nonce?: string): Attributes {
+  const item: Attributes = { ...toKey(put), v: { N: String((expect ?? ABSENT) + 1) }, d: { S: encodeItem(put, data) } };
+  if (nonce) item.w = { S: nonce };
+  for (const index of INDEXES) if (indexes?.[index]) Object.assign(item, toKey(indexes[index], index));
+  return item;
+}
+
+export function fromItem<T>(attributes: Attributes): Item<T> {
+  return { ...fromKey(attributes), version: Number(attributes.v?.N), data: JSON.parse(attributes.d?.S as string) };
+}
+
+interface Condition {
+  ConditionExpression?: string;
+  ExpressionAttributeValues?: Attributes;
+}
+
+/** With `nonce` it also holds when the SDK sends again a put that was made, but whose answer was lost. */
+export function conditionOf(expect: number | undefined, nonce?: string): Condition {
+  if (expect === undefined) return {};
+  const values: Attributes = {
+    ...(expect !== ABSENT && { ':v': { N: String(expect) } }),
+    ...(nonce && { ':w': { S: nonce } }),
+  };
+  return {
+    ConditionExpression: `${expect === ABSENT ? 'attribute_not_exists(pk)' : 'v = :v'}${nonce ? ' OR w = :w' : ''}`,
+    ...(Object.keys(values).length > 0 && { ExpressionAttributeValues: values }),
+  };
+}

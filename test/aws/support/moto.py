@@ -1,0 +1,40 @@
+"""Serves moto on a free loopback port, prints the port, and ends when its standard input closes."""
+
+import copy
+import functools
+import logging
+import os
+import sys
+import threading
+
+from moto.core.config import default_user_config
+from moto.moto_server.threaded_moto_server import ThreadedMotoServer
+from moto.stepfunctions.models import StateMachine
+from moto.stepfunctions.parser.asl.utils import boto_client
+
+default_user_config["stepfunctions"]["execute_state_machine"] = True
+default_user_config["lambda"]["use_docker"] = False
+
+# moto copies a machine for each execution, earlier executions and their locks included, so a second start fails.
+StateMachine.__deepcopy__ = lambda machine, memo: copy.copy(machine)
+
+# It also makes a boto client for each task, which is slow and not safe across threads.
+make_client, making = boto_client.boto_client_for, threading.Lock()
+clients = functools.cache(lambda region, service: make_client(region, service))
+
+
+def shared_client(region, service, state_credentials=None):
+    with making:
+        return clients(region, service)
+
+
+for module in list(sys.modules.values()):
+    if vars(module).get("boto_client_for") is make_client:
+        module.boto_client_for = shared_client
+
+logging.getLogger("werkzeug").setLevel(logging.ERROR)
+server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+server.start()
+print(server.get_host_and_port()[1], flush=True)
+sys.stdin.read()
+os._exit(0)
