@@ -1,15 +1,13 @@
 import * as z from 'zod';
+import { type Deed, recordAudit } from '../control/audit.js';
+import type { Actor, Role } from '../model/access.js';
 import { refuseOnErrors } from '../model/errors.js';
+import { isRunId, PROJECT_NAME } from '../model/ids.js';
 import type { Services } from '../runtime/services.js';
 
-export const ROLES = ['viewer', 'operator', 'admin'] as const;
-export type Role = (typeof ROLES)[number];
+export type { Actor, Role };
 
-/** Who is asking. The name goes into the records of what they do. */
-export interface Actor {
-  name: string;
-  role: Role;
-}
+type Auditor<Input, Output> = { of(input: Input, output: Output): Partial<Deed> | false }['of'];
 
 /** One thing that a user can ask for. The HTTP API, the CLI and the console all go through these. */
 export interface Operation<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType = z.ZodType> {
@@ -21,6 +19,13 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   role: Role;
   input: Input;
   output: Output;
+  /**
+   * All but a GET go in the audit record, named after their path, with their input as the details. This changes
+   * what is recorded; false records nothing.
+   */
+  audit?: false | Auditor<z.output<Input>, z.output<Output>>;
+  /** A request with an `Idempotency-Key` that was seen before gets the saved answer, unless it holds a secret. */
+  repeats?: 'refused';
   handle(services: Services, input: z.output<Input>, actor: Actor): Promise<z.output<Output>>;
 }
 
@@ -30,21 +35,45 @@ export function operation<Input extends z.ZodObject, Output extends z.ZodType>(
   return definition;
 }
 
+const VERBS = { get: 'read', post: 'create', put: 'update', delete: 'delete' };
+
+/** `POST /runs/{run}/kill` is `runs.kill`, and `POST /tokens` is `tokens.create`. */
+function actionOf({ method, path }: Pick<Operation, 'method' | 'path'>): string {
+  const words = path.split('/').filter((part) => /^\w/.test(part));
+  return [...words, ...(method === 'post' && words.length > 1 ? [] : [VERBS[method]])].join('.');
+}
+
+function subjectOf({ run, project, ...details }: Record<string, unknown>): Partial<Deed> {
+  return {
+    run: typeof run === 'string' && isRunId(run) ? run : undefined,
+    project: typeof project === 'string' && PROJECT_NAME.test(project) ? project : undefined,
+    details,
+  };
+}
+
 /** Checks the input and carries the operation out. The caller has checked the actor's role. */
-export function perform<Input extends z.ZodObject, Output extends z.ZodType>(
+export async function perform<Input extends z.ZodObject, Output extends z.ZodType>(
   services: Services,
-  { input: schema, handle }: Operation<Input, Output>,
+  operation: Operation<Input, Output>,
   input: unknown,
   actor: Actor,
 ): Promise<z.output<Output>> {
-  const parsed = schema.safeParse(input);
+  const parsed = operation.input.safeParse(input);
   const problems = (parsed.error?.issues ?? []).map(({ path, message }) => {
     const field = path.join('.') || undefined;
     return { severity: 'error' as const, field, message: field ? `${field}: ${message}` : message };
   });
   refuseOnErrors('InvalidInput', problems);
-  return handle(services, parsed.data as z.output<Input>, actor);
+  const checked = parsed.data as z.output<Input>;
+  const output = await operation.handle(services, checked, actor);
+  const { method, audit = () => ({}) } = operation;
+  const deed = method !== 'get' && audit && audit(checked, output);
+  if (deed)
+    await recordAudit(services, { by: actor.name, action: actionOf(operation), ...subjectOf(checked), ...deed });
+  return output;
 }
+
+export const projectName = z.string().regex(PROJECT_NAME, 'Use a letter, then up to 63 letters, digits, _ or -');
 
 /* Fields that may arrive as text in a query. */
 

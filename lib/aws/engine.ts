@@ -47,6 +47,7 @@ export function openAws(settings: Settings, options: AwsOptions): AwsEngine {
   workbench.readZip = (project, digest) => readBlob(blobs, bundleKey(project, digest));
   const ports = adapt({
     store,
+    tokens: new DynamoStore(clients.dynamodb, `${settings.table}-tokens`, clock),
     blobs,
     // No function can see whether another lives, so a lease ends only by running out.
     presence: { id: randomUUID().slice(0, 8), isDead: () => false },

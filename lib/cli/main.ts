@@ -8,6 +8,7 @@ import type { AddCommands } from './usage/define.js';
 import { inspectCommands } from './usage/inspect.js';
 import { projectCommands } from './usage/projects.js';
 import { runCommands } from './usage/runs.js';
+import { serverCommands } from './usage/server.js';
 
 const GROUPS: AddCommands[] = [
   // In the order of the help page.
@@ -15,6 +16,7 @@ const GROUPS: AddCommands[] = [
   projectCommands,
   inspectCommands,
   controlCommands,
+  serverCommands,
 ];
 
 function explain(error: unknown, asJson: boolean): number {

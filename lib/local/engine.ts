@@ -6,6 +6,7 @@ import { Signal } from '../model/events.js';
 import { type Clock, systemClock } from '../ports/clock.js';
 import type { Ports } from '../ports/index.js';
 import { FileBlobs } from '../ports/local/file-blobs.js';
+import { lazyStore } from '../ports/local/lazy-store.js';
 import { LocalMachines } from '../ports/local/machines.js';
 import { LockPresence } from '../ports/local/presence.js';
 import { environmentSecrets } from '../ports/local/secrets.js';
@@ -62,6 +63,7 @@ export function openLocal(options: LocalOptions): LocalEngine {
   } = options;
   const report = (error: unknown): void => (closed ? undefined : tell(error));
   const store = new SqliteStore(join(data, DATABASE_FILE), report);
+  const tokens = lazyStore(() => new SqliteStore(join(data, 'tokens.db'), report));
   const blobs = new FileBlobs(join(data, 'blobs'));
   const presence = new LockPresence(join(data, 'processes'));
   const workbench = options.workbench ?? new LocalWorkbench(join(data, 'cache'));
@@ -69,6 +71,7 @@ export function openLocal(options: LocalOptions): LocalEngine {
   const workspaces = new SharedWorkspaces(join(data, 'workspaces'));
   const ports = adapt({
     store,
+    tokens,
     blobs,
     presence,
     clock,
@@ -94,6 +97,7 @@ export function openLocal(options: LocalOptions): LocalEngine {
       closed = true;
       machines.close();
       store.close();
+      tokens.close();
       await workbench.close();
       presence.close();
     },

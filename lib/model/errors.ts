@@ -9,7 +9,8 @@ export interface Problem {
   message: string;
 }
 
-export type RefusalKind = 'invalid' | 'unauthenticated' | 'forbidden' | 'notFound' | 'conflict' | 'tooLarge';
+export type RefusalKind =
+  'invalid' | 'unauthenticated' | 'forbidden' | 'notFound' | 'conflict' | 'tooLarge' | 'tooMany';
 
 /** A request that Millrace will not carry out. Its message is written for the user. */
 export class Refusal extends Error {

@@ -34,6 +34,8 @@ export interface Secrets {
 /** All that differs between AWS and one machine. Nothing above the ports knows where it runs. */
 export interface Ports {
   store: Store;
+  /** Holds API tokens alone. On AWS it is a table that no runner can read. */
+  tokens: Store;
   blobs: Blobs;
   machines: Machines;
   sandbox: Sandbox;

@@ -1,5 +1,9 @@
 /* Every operation. The HTTP API serves each export of this file. */
+
+export * from './audit.js';
 export * from './controls.js';
 export * from './launches.js';
 export * from './logs.js';
+export * from './projects.js';
 export * from './runs.js';
+export * from './tokens.js';

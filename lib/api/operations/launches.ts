@@ -18,6 +18,8 @@ export const launchRun = operation({
   role: 'operator',
   input: z.strictObject({ project: z.string(), flow: z.string(), ...launchOptions }),
   output: runSummary,
+  // The run says who launched it. What they chose for work in doubt needs a record of its own.
+  audit: ({ inDoubt }, run) => inDoubt !== undefined && { action: 'runs.restart', run: run.id },
   handle: async (services, request, actor) => summariseRun(await launch(services, { ...request, by: actor.name })),
 });
 

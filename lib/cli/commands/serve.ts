@@ -1,0 +1,45 @@
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { localActor } from '../../api/client.js';
+import { registerProject } from '../../control/register.js';
+import { newToken } from '../../control/tokens.js';
+import { openLocal } from '../../local/engine.js';
+import { startServer } from '../../local/server.js';
+import { invalid } from '../../model/errors.js';
+import { print } from '../output.js';
+import { loadValidProject, withWorkbench } from '../project.js';
+import type { CommonOptions } from '../usage/define.js';
+
+interface ServeOptions extends CommonOptions {
+  port: number;
+  project?: string;
+}
+
+function announce(url: string, token: string, given: boolean, { json, data }: ServeOptions): void {
+  // Output that is not a terminal is someone's log, and whoever set the token has it already.
+  const link = given && !process.stdout.isTTY ? `${url}/` : `${url}/#token=${encodeURIComponent(token)}`;
+  if (json) print(JSON.stringify({ url, link }));
+  else print(`Millrace is serving ${url} from ${resolve(data)}\nSign in: ${link}`);
+}
+
+export async function serve(path: string | undefined, options: ServeOptions): Promise<void> {
+  const given = process.env.MILLRACE_TOKEN?.trim();
+  if (given && !/^[!-~]+$/.test(given))
+    throw invalid('MILLRACE_TOKEN must be ASCII with no spaces, as it is sent in a header.');
+  const adminToken = given || newToken();
+  const project =
+    path === undefined
+      ? undefined
+      : { ...(await withWorkbench((bench) => loadValidProject(path, bench, options.project))), path: resolve(path) };
+  const engine = openLocal({ data: options.data });
+  try {
+    if (project) await registerProject(engine.services, { ...project, by: localActor().name });
+    const server = await startServer(engine.services, { port: options.port, adminToken });
+    const stopped = Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
+    announce(server.url, adminToken, Boolean(given), options);
+    await stopped;
+    await server.close();
+  } finally {
+    await engine.close();
+  }
+}
