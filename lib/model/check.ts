@@ -2,15 +2,17 @@ import type * as z from 'zod';
 import { type Problem, problemAt } from './errors.js';
 import { ownName } from './graph.js';
 import { LIMITS, tooManyJobs } from './limits.js';
+import { scheduleProblems } from './schedule-check.js';
 import { type FlowSpec, flowSpec, type JobSpec } from './spec.js';
 import { suggest } from './suggest.js';
 
 function shapeProblem(flow: Partial<FlowSpec> | undefined, issue: z.core.$ZodIssue): Problem {
   const [first, index, ...rest] = issue.path;
   const job = first === 'jobs' && typeof index === 'number' ? flow?.jobs?.[index] : undefined;
-  const owner = job ? `Job "${job.name}"` : `Flow "${flow?.name}"`;
-  const option = (job ? rest : issue.path).join('.');
-  return problemAt((job ?? flow)?.source, `${owner}${option ? `, ${option}` : ''}: ${issue.message}`);
+  const part = first === 'schedules' && typeof index === 'number' ? flow?.schedules?.[index] : job;
+  const owner = part ? `${job ? 'Job' : 'Schedule'} "${part.name}"` : `Flow "${flow?.name}"`;
+  const option = (part ? rest : issue.path).join('.');
+  return problemAt((part ?? flow)?.source, `${owner}${option ? `, ${option}` : ''}: ${issue.message}`);
 }
 
 function findCycle(jobs: Map<string, JobSpec>): JobSpec[] | undefined {
@@ -84,5 +86,5 @@ export function checkFlow(candidate: unknown): Problem[] {
   const flow = parsed.data;
   if (flow.jobs.length === 0) return [problemAt(flow.source, `Flow "${flow.name}" has no jobs.`)];
   if (flow.jobs.length > LIMITS.jobsPerFlow) return [problemAt(flow.source, tooManyJobs(flow.name, flow.jobs.length))];
-  return graphProblems(flow);
+  return [...graphProblems(flow), ...scheduleProblems(flow, Date.now())];
 }

@@ -1,5 +1,6 @@
 import { EMBEDDED_FAILURE, type Failure } from './errors.js';
 import type { JsonObject } from './json.js';
+import type { Notify, SlaRule } from './schedule-spec.js';
 import { type FailureAction, type FinalRunStatus, isBad, type JobStatus, type RunStatus } from './status.js';
 
 /* What the store holds. These shapes are a stored format: add optional fields, never change one. Times are epoch ms. */
@@ -47,6 +48,14 @@ export interface RunOptions {
   disabled: string[];
 }
 
+/** What marks a run as the one for a date, which other flows may be waiting for. A restart keeps it. */
+export interface Scheduled {
+  /** The scheduled time's date in the schedule's zone, as `2027-01-04`. */
+  date: string;
+  schedule?: string | undefined;
+  backfill?: string | undefined;
+}
+
 export interface RunRecord extends Deployment, RunOptions {
   id: string;
   project: string;
@@ -59,6 +68,16 @@ export interface RunRecord extends Deployment, RunOptions {
   restartOf?: string | undefined;
   params: JsonObject;
   scheduledTime: number;
+  scheduled?: Scheduled | undefined;
+  /** The launch's own recipients and SLAs. The flow's apply too. */
+  notify?: Notify | undefined;
+  sla?: SlaRule[] | undefined;
+  /** Earlier runs of the flow, oldest first, that must end before this one begins. It is cleared when they have. */
+  behind?: string[] | undefined;
+  /** The earlier run whose jobs this run's jobs follow. */
+  pipeline?: { run: string; level: 1 | 2 | 3 } | undefined;
+  /** Later runs to wake when this one ends. */
+  followers?: string[] | undefined;
   launchedAt: number;
   launchedBy: string;
   startedAt?: number | undefined;

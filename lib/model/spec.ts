@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { LIMITS } from './limits.js';
+import { SCHEDULE_LIMITS } from './schedule-limits.js';
+import { notifySpec, scheduleSpec, slaSpec } from './schedule-spec.js';
 import { FAILURE_ACTIONS, TRIGGERS } from './status.js';
 
 /*
@@ -61,6 +63,9 @@ export const flowSpec = z.strictObject({
   params: z.record(z.string(), z.unknown()).optional(),
   /** Every secret that the project declares. A job's environment holds none but its own. */
   projectSecrets: z.array(name).optional(),
+  notify: notifySpec.optional(),
+  sla: slaSpec.optional(),
+  schedules: z.array(scheduleSpec).max(SCHEDULE_LIMITS.schedulesPerFlow).optional(),
   /** Embedded flows are flattened into this list. */
   jobs: z.array(jobSpec),
   source: source.optional(),

@@ -1,8 +1,10 @@
 import type { JobNode } from '../model/graph.js';
 import type { RunRecord } from '../model/records.js';
+import type { Alarms } from './alarms.js';
 import type { Blobs } from './blobs.js';
 import type { Clock } from './clock.js';
 import type { Machines } from './machines.js';
+import type { Messenger } from './messenger.js';
 import type { Sandbox } from './sandbox.js';
 import type { Store } from './store.js';
 
@@ -42,6 +44,9 @@ export interface Ports {
   workspaces: Workspaces;
   secrets: Secrets;
   presence: Presence;
+  /** Left out where a process stays up and watches the `due` index itself. */
+  alarms?: Alarms | undefined;
+  messenger?: Messenger | undefined;
   clock: Clock;
   random(): number;
   /** Records a fault of Millrace's own that no caller is waiting to hear of. */
