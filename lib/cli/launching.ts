@@ -3,7 +3,7 @@ import { Refusal } from '../model/errors.js';
 import type { FailureAction } from '../model/status.js';
 import type { Connection } from './connection.js';
 import { followRun, runToEnd } from './follow.js';
-import { note } from './output.js';
+import { note, plain } from './output.js';
 import type { CommonOptions } from './usage/define.js';
 
 export interface LaunchOptions extends CommonOptions {
@@ -11,10 +11,11 @@ export interface LaunchOptions extends CommonOptions {
   failureAction?: FailureAction;
   disable?: string[];
   inDoubt?: 'rerun' | 'succeeded';
+  resplit?: boolean;
 }
 
-export function launchInput({ param, failureAction, disable, inDoubt }: LaunchOptions) {
-  return { params: param, failureAction, disabled: disable, inDoubt };
+export function launchInput({ param, failureAction, disable, inDoubt, resplit }: LaunchOptions) {
+  return { params: param, failureAction, disabled: disable, inDoubt, resplit };
 }
 
 /** Launches and runs to the end. A run of the instance whose process has died is first carried to its own end. */
@@ -23,15 +24,20 @@ export async function launchAndRun(
   options: LaunchOptions,
   launch: () => Promise<RunSummary>,
 ): Promise<void> {
+  const start = async (): Promise<string> => {
+    const { id, notes } = await launch();
+    for (const text of notes) note(plain(text));
+    return id;
+  };
   let run: string;
   try {
-    run = (await launch()).id;
+    run = await start();
   } catch (error) {
     const inTheWay = error instanceof Refusal && error.code === 'AlreadyRunning' ? error.details.run : undefined;
     if (!inTheWay || !(await connection.adopt(inTheWay))) throw error;
     note(`Run ${inTheWay} of this instance was interrupted. Carrying it on first.`);
     const { status } = await followRun(connection, inTheWay);
-    run = status === 'FAILED' ? (await launch()).id : inTheWay;
+    run = status === 'FAILED' ? await start() : inTheWay;
   }
   await runToEnd(connection, run, options);
 }

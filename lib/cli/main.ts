@@ -6,6 +6,7 @@ import { printError, printJson } from './output.js';
 import { controlCommands } from './usage/controls.js';
 import type { AddCommands } from './usage/define.js';
 import { inspectCommands } from './usage/inspect.js';
+import { instanceCommands } from './usage/instances.js';
 import { projectCommands } from './usage/projects.js';
 import { runCommands } from './usage/runs.js';
 import { serverCommands } from './usage/server.js';
@@ -16,6 +17,7 @@ const GROUPS: AddCommands[] = [
   projectCommands,
   inspectCommands,
   controlCommands,
+  instanceCommands,
   serverCommands,
 ];
 

@@ -60,6 +60,7 @@ function detailOf(job: JobView): string {
   const parts = [
     job.attempts > 1 && `attempt ${job.attempts}`,
     job.carriedFrom && 'kept from an earlier run',
+    job.markedSucceeded && `marked by ${job.markedSucceeded.by}`,
     counts.map(([name, count]) => `${count.toLocaleString('en')} ${name}`).join(', '),
     job.error && `${job.error.code}: ${job.error.message}`,
     job.waitingFor && `waits for ${job.waitingFor}`,
@@ -74,12 +75,13 @@ export function jobRows(jobs: [string, JobView][]): string {
 
 export function headline(run: RunSummary): string {
   const restart = run.instance.run > 1 ? ` (run ${run.instance.run} of its instance)` : '';
-  return `${colors.bold(cell(run.flow))}  ${statusText(run.status)}  ${elapsed(run)}  ${colors.dim(run.id)}${restart}`;
+  const abandoned = run.abandoned ? `, abandoned by ${cell(run.abandoned.by)}` : '';
+  return `${colors.bold(cell(run.flow))}  ${statusText(run.status)}  ${elapsed(run)}  ${colors.dim(run.id)}${restart}${abandoned}`;
 }
 
 export function renderRun(run: RunView): string {
   const advice =
-    isFinal(run.status) && run.status !== 'SUCCEEDED'
+    isFinal(run.status) && run.status !== 'SUCCEEDED' && !run.abandoned
       ? [`\nLogs: millrace logs ${run.id}\nGo on from here: millrace restart ${run.id}`]
       : [];
   return [headline(run), jobRows(Object.entries(run.jobs)), ...advice].join('\n');

@@ -15,14 +15,14 @@ function mustBeLive(run: RunRecord): void {
 
 function mustNotBeStopping(run: RunRecord): void {
   mustBeLive(run);
-  if (run.stopping) throw conflict('RunStopping', `Run ${run.id} is being stopped.`, run.id);
+  if (run.stopping || run.windingDown) throw conflict('RunStopping', `Run ${run.id} is being stopped.`, run.id);
 }
 
-/** Stops the run's jobs and cancels the rest. Clean-up jobs still run, unless `force` is set. */
-export async function killRun(services: Services, id: string, { force = false } = {}): Promise<RunRecord> {
+/** Writes a stop into the header, and sees that every job that waits hears of it. */
+async function halt(services: Services, id: string, how: (run: RunRecord) => Partial<RunRecord>): Promise<RunRecord> {
   const run = await updateRun(services.store, id, (before) => {
     mustBeLive(before);
-    return { ...before, stopping: force || before.stopping === 'force' ? 'force' : 'kill', paused: undefined };
+    return { ...before, ...how(before), paused: undefined };
   });
   services.changes.announce(id);
   const jobs = await readJobs(services.store, run, await services.flows.get(run));
@@ -31,6 +31,16 @@ export async function killRun(services: Services, id: string, { force = false } 
     return replacePass(services, id, (now) => (now.ended ? undefined : now));
   await tendRun(services, id);
   return run;
+}
+
+/** Stops the run's jobs and cancels the rest. Clean-up jobs still run, unless `force` is set. */
+export function killRun(services: Services, id: string, { force = false } = {}): Promise<RunRecord> {
+  return halt(services, id, ({ stopping }) => ({ stopping: force || stopping === 'force' ? 'force' : 'kill' }));
+}
+
+/** Lets running jobs finish, or reach their next safe point, and cancels the rest. Clean-up jobs still run. */
+export function stopRun(services: Services, id: string): Promise<RunRecord> {
+  return halt(services, id, () => ({ windingDown: true }));
 }
 
 /** Jobs that are running or queued carry on; nothing new starts until the run is resumed. */

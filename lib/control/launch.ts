@@ -1,20 +1,22 @@
-import { conflict, invalid } from '../model/errors.js';
+import { conflict, invalid, type Refusal } from '../model/errors.js';
 import type { FlowGraph } from '../model/graph.js';
 import { occasionKey } from '../model/identity.js';
 import { runIdOf } from '../model/ids.js';
 import type { JsonObject } from '../model/json.js';
-import { type ProjectRecord, type RunRecord, runStatus } from '../model/records.js';
+import { type InstanceRecord, type ProjectRecord, type RunRecord, runStatus } from '../model/records.js';
 import type { FailureAction } from '../model/status.js';
 import { suggest } from '../model/suggest.js';
-import { ABSENT, keyOf, type Write } from '../ports/store.js';
+import { ABSENT, type Item, keyOf, type Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
+import { jobKey } from '../store/jobs.js';
 import { flowOf, getProject } from '../store/projects.js';
-import { getInstance, getRun, putActive, putInstance, putRun } from '../store/runs.js';
-import { carryOver, type RestartChoices } from './carry-over.js';
+import { getInstance, getRun, putActive, putInstance, putRun, runKey } from '../store/runs.js';
+import { planCarryOver, type RestartPlan, type RestartRequest } from './carry-over.js';
+import { whyClosed, whyNotRestartable } from './instances.js';
 import { resolveParams } from './params.js';
 import { nextPass, startPass } from './passes.js';
 
-export interface LaunchRequest extends RestartChoices {
+export interface LaunchRequest extends RestartRequest {
   project: string;
   flow: string;
   params?: JsonObject | undefined;
@@ -24,8 +26,6 @@ export interface LaunchRequest extends RestartChoices {
   scheduledTime?: number | undefined;
   /** What makes an instance of a flow with no `identity`, such as one fire. By default each launch is its own. */
   occasion?: string | undefined;
-  /** The instance's key, when it is known: a stored key is never worked out again. */
-  instance?: string | undefined;
 }
 
 /** A run that is checked and ready to store, as the first of its instance. */
@@ -76,7 +76,7 @@ export async function draftRun(services: Services, request: LaunchRequest, versi
     runner,
     spec,
     machine,
-    instance: { key: request.instance ?? instance ?? occasionKey(request.occasion ?? id), run: 1 },
+    instance: { key: instance ?? occasionKey(request.occasion ?? id), run: 1 },
     params,
     failureAction: request.failureAction ?? graph.spec.failureAction ?? 'finishCurrent',
     disabled,
@@ -89,52 +89,78 @@ export async function draftRun(services: Services, request: LaunchRequest, versi
   return { run, graph, request };
 }
 
-function refuseUnlessRestartable(latest: RunRecord): void {
-  const instance = `This instance of "${latest.flow}"`;
-  if (!latest.ended)
-    throw conflict(
-      'AlreadyRunning',
-      `${instance} is already running, as run ${latest.id} (${runStatus(latest)}).`,
-      latest.id,
+/** The draft as the run that follows `latest` in its instance. It writes nothing. */
+export async function planNextRun(
+  services: Services,
+  { run, graph, request }: Draft,
+  latest: RunRecord,
+): Promise<RestartPlan> {
+  const next = {
+    ...run,
+    instance: { key: latest.instance.key, run: latest.instance.run + 1 },
+    restartOf: latest.id,
+    scheduledTime: latest.scheduledTime,
+  };
+  const refusal = whyNotRestartable(latest, graph);
+  if (refusal) return { run: next, jobs: [], removed: [], refusals: [refusal] };
+  return planCarryOver(services, latest, next, graph, request);
+}
+
+/** Refuses the loser of two launches at once, even if the winner's run has already failed. */
+function overtakenBy(winner: RunRecord): Refusal {
+  const message = `This instance of "${winner.flow}" was launched at the same moment as run ${winner.id} (${runStatus(winner)}).`;
+  return whyClosed(winner) ?? conflict('AlreadyLaunched', message, winner.id);
+}
+
+async function storeAfter(
+  services: Services,
+  draft: Draft,
+  instance: Item<InstanceRecord> | undefined,
+  along: Write[],
+): Promise<RunRecord | undefined> {
+  const { store } = services;
+  let { run } = draft;
+  let carried: Write[] = [];
+  if (instance) {
+    const { data: latest } = await getRun(store, instance.data.latestRun);
+    const isRestart = run.restartOf !== undefined;
+    if (isRestart && run.restartOf !== latest.id) throw overtakenBy(latest);
+    const closed = whyClosed(latest, { redo: isRestart });
+    if (closed) throw closed;
+    const plan = await planNextRun(services, draft, latest);
+    if (plan.refusals[0]) throw plan.refusals[0];
+    run = plan.run;
+    carried = plan.jobs.flatMap(({ node, record }) =>
+      record ? { put: jobKey(run.id, node.index), data: record } : [],
     );
-  if (latest.ended.status === 'SUCCEEDED')
-    throw conflict('AlreadyComplete', `${instance} is already complete: run ${latest.id} succeeded.`, latest.id);
+    // Too many for one transaction, but nothing leads to them until the run's header is there.
+    await store.writeMany(carried);
+  }
+  if (await store.write([putInstance(run, instance), putRun(run, ABSENT), putActive(run), ...along])) return run;
+  // A write that was sent again after its answer was lost fails, although it has been made.
+  if (await store.get(runKey(run.id))) return run;
+  await store.writeMany(carried.map((write) => ({ delete: keyOf(write) })));
+  return undefined;
 }
 
 /**
  * Stores the run, as a restart if its instance has failed before. `along` is written in the same transaction.
  * Returns undefined, having stored nothing, when another writer came first: look again, and try again.
  */
-export async function storeRun(
-  services: Services,
-  { run: draft, graph, request }: Draft,
-  along: Write[] = [],
-): Promise<RunRecord | undefined> {
-  const { store } = services;
-  const instance = await getInstance(store, draft);
-  let run = draft;
-  let carried: Write[] = [];
-  if (instance) {
-    const { data: latest } = await getRun(store, instance.data.latestRun);
-    refuseUnlessRestartable(latest);
-    run = {
-      ...draft,
-      instance: { ...draft.instance, run: instance.data.runs + 1 },
-      scheduledTime: latest.scheduledTime,
-    };
-    // Too many for one transaction, but nothing leads to them until the run's header is there.
-    carried = await carryOver(services, latest, run, graph, request);
-    await store.writeMany(carried);
-  }
-  if (await store.write([putInstance(run, instance), putRun(run, ABSENT), putActive(run), ...along])) return run;
-  await store.writeMany(carried.map((write) => ({ delete: keyOf(write) })));
-  return undefined;
+export async function storeRun(services: Services, draft: Draft, along: Write[] = []): Promise<RunRecord | undefined> {
+  return storeAfter(services, draft, await getInstance(services.store, draft.run), along);
 }
 
 export async function createRun(services: Services, draft: Draft): Promise<RunRecord> {
+  const { store } = services;
+  let instance = await getInstance(store, draft.run);
+  const seen = instance?.data.latestRun;
   for (;;) {
-    const run = await storeRun(services, draft);
+    const run = await storeAfter(services, draft, instance, []);
     if (run) return run;
+    instance = await getInstance(store, draft.run);
+    if (instance && instance.data.latestRun !== seen)
+      throw overtakenBy((await getRun(store, instance.data.latestRun)).data);
   }
 }
 
@@ -143,24 +169,4 @@ export async function launch(services: Services, request: LaunchRequest, version
   const run = await createRun(services, await draftRun(services, request, version));
   await startPass(services, run);
   return run;
-}
-
-/** A new run of the given run's instance, on the newest code, with the options of the instance's latest run. */
-export async function restart(
-  services: Services,
-  id: string,
-  request: Pick<LaunchRequest, 'by' | 'params' | 'failureAction' | 'disabled'> & RestartChoices,
-): Promise<RunRecord> {
-  const { store } = services;
-  const { data: named } = await getRun(store, id);
-  const { data: latest } = await getRun(store, (await getInstance(store, named))?.data.latestRun ?? id);
-  return launch(services, {
-    ...request,
-    project: latest.project,
-    flow: latest.flow,
-    instance: latest.instance.key,
-    params: { ...latest.params, ...request.params },
-    failureAction: request.failureAction ?? latest.failureAction,
-    disabled: request.disabled ?? latest.disabled,
-  });
 }

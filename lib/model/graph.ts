@@ -89,6 +89,23 @@ export function ownName({ name, within }: Pick<JobSpec, 'name' | 'within'>): str
   return within === undefined ? name : name.slice(within.length + 1);
 }
 
+/** A job and, if it is an embedded flow, every job inside it. */
+export function withMembers(job: JobNode): JobNode[] {
+  return [job, ...job.members.flatMap(withMembers)];
+}
+
+/** The jobs of one flow, each after its parents. */
+export function inOrder(siblings: readonly JobNode[]): JobNode[] {
+  const ordered = new Set<JobNode>();
+  const add = (job: JobNode): void => {
+    if (ordered.has(job)) return;
+    job.parents.forEach(add);
+    ordered.add(job);
+  };
+  siblings.forEach(add);
+  return [...ordered];
+}
+
 /** The given jobs and all that rests on them: later jobs, the jobs inside those, and the embedded flows around them. */
 export function withDependents(jobs: Iterable<JobNode>): Set<JobNode> {
   const reached = new Set<JobNode>();

@@ -66,6 +66,8 @@ export interface RunRecord extends Deployment, RunOptions {
   instance: { key: string; run: number };
   /** The instance's run before this one. */
   restartOf?: string | undefined;
+  /** What the person who restarted should know of the work that is kept or repeated. */
+  notes?: string[] | undefined;
   params: JsonObject;
   scheduledTime: number;
   scheduled?: Scheduled | undefined;

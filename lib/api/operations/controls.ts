@@ -18,6 +18,13 @@ export const killRun = operation({
   handle: async (services, { run, force }) => summariseRun(await controls.killRun(services, run, { force })),
 });
 
+export const stopRun = operation({
+  ...onRun,
+  summary: 'Stop a run gracefully: running jobs finish or save their place, and the rest are cancelled',
+  path: '/runs/{run}/stop',
+  handle: async (services, { run }) => summariseRun(await controls.stopRun(services, run)),
+});
+
 export const pauseRun = operation({
   ...onRun,
   summary: 'Start no more jobs of a run until it is resumed',

@@ -2,6 +2,7 @@
 
 export * from './audit.js';
 export * from './controls.js';
+export * from './instances.js';
 export * from './launches.js';
 export * from './logs.js';
 export * from './projects.js';

@@ -1,7 +1,9 @@
 import * as z from 'zod';
-import { launch, restart } from '../../control/launch.js';
+import { launch } from '../../control/launch.js';
+import { planRestart, restart } from '../../control/restart.js';
 import { FAILURE_ACTIONS } from '../../model/status.js';
 import { operation } from '../operation.js';
+import { planView, viewPlan } from '../views/restart.js';
 import { runSummary, summariseRun } from '../views/run.js';
 
 const launchOptions = {
@@ -9,6 +11,7 @@ const launchOptions = {
   failureAction: z.enum(FAILURE_ACTIONS).optional(),
   disabled: z.array(z.string()).optional().describe('Jobs to skip'),
   inDoubt: z.enum(['rerun', 'succeeded']).optional().describe('On a restart, what became of work whose worker died'),
+  resplit: z.boolean().optional().describe('On a restart, whether fan-outs split again or keep their sealed lists'),
 };
 
 export const launchRun = operation({
@@ -18,9 +21,16 @@ export const launchRun = operation({
   role: 'operator',
   input: z.strictObject({ project: z.string(), flow: z.string(), ...launchOptions }),
   output: runSummary,
-  // The run says who launched it. What they chose for work in doubt needs a record of its own.
-  audit: ({ inDoubt }, run) => inDoubt !== undefined && { action: 'runs.restart', run: run.id },
+  // The run says who launched it. What they chose for a restart needs a record of its own.
+  audit: (_, run) => run.restartOf !== null && { action: 'runs.restart', run: run.id },
   handle: async (services, request, actor) => summariseRun(await launch(services, { ...request, by: actor.name })),
+});
+
+const restartInput = z.strictObject({
+  run: z.string(),
+  ...launchOptions,
+  enabled: z.array(z.string()).optional().describe('Jobs that the latest run had disabled, to run after all'),
+  from: z.array(z.string()).optional().describe('Jobs to do again from scratch, with every job after them'),
 });
 
 export const restartRun = operation({
@@ -28,8 +38,21 @@ export const restartRun = operation({
   method: 'post',
   path: '/runs/{run}/restart',
   role: 'operator',
-  input: z.strictObject({ run: z.string(), ...launchOptions }),
+  input: restartInput,
   output: runSummary,
+  audit: ({ run: _, ...choices }, { id, restartOf }) => ({ run: id, details: { ...choices, restartOf } }),
   handle: async (services, { run, ...request }, actor) =>
     summariseRun(await restart(services, run, { ...request, by: actor.name })),
+});
+
+export const previewRestart = operation({
+  summary: 'What a restart would keep and repeat, and what would stand in its way',
+  method: 'post',
+  path: '/runs/{run}/restart/preview',
+  role: 'operator',
+  input: restartInput,
+  output: planView,
+  audit: false,
+  handle: async (services, { run, ...request }, actor) =>
+    viewPlan(await planRestart(services, run, { ...request, by: actor.name })),
 });

@@ -1,4 +1,4 @@
-import { killRun, pauseRun, resumeRun, retryRun } from '../../api/operations/controls.js';
+import { killRun, pauseRun, resumeRun, retryRun, stopRun } from '../../api/operations/controls.js';
 import { showRun } from '../../api/operations/runs.js';
 import { type Connection, withConnection } from '../connection.js';
 import { followRun, printRun } from '../follow.js';
@@ -25,6 +25,10 @@ function control(
 
 export function kill(run: string, options: CommonOptions & { force?: boolean }): Promise<void> {
   return control(run, options, (connection) => connection.call(killRun, { run, force: options.force }));
+}
+
+export function stop(run: string, options: CommonOptions): Promise<void> {
+  return control(run, options, (connection) => connection.call(stopRun, { run }));
 }
 
 export function pause(run: string, options: CommonOptions): Promise<void> {

@@ -7,6 +7,10 @@ export const controlCommands: AddCommands = (program) => {
     .option('--force', 'stop clean-up jobs too')
     .action(async (run, options) => (await commands()).kill(run, options));
 
+  define(program, 'stop <run>', 'let running jobs finish or save their place, and cancel the rest', [
+    'stop RUN',
+  ]).action(async (run, options) => (await commands()).stop(run, options));
+
   define(program, 'pause <run>', 'start no more jobs of a run until it is resumed', ['pause RUN']).action(
     async (run, options) => (await commands()).pause(run, options),
   );

@@ -12,7 +12,9 @@ function withLaunchOptions(command: Command): Command {
         'rerun',
         'succeeded',
       ]),
-    );
+    )
+    .option('--resplit', 'on a restart, split fan-outs again and match their subtasks by id')
+    .option('--no-resplit', 'on a restart, keep the sealed lists although their sources have changed');
 }
 
 export const runCommands: AddCommands = (program) => {
@@ -28,7 +30,13 @@ export const runCommands: AddCommands = (program) => {
   withLaunchOptions(
     define(program, 'restart <run>', "restart a run's instance from where it failed, and run it to its end", [
       'restart RUN',
+      'restart RUN --dry-run',
+      'restart RUN --from charge',
       'restart RUN --in-doubt rerun',
     ]),
-  ).action(async (run, options) => (await import('../commands/restart.js')).restart(run, options));
+  )
+    .option('--from <job>', 'do this job and all after it again from scratch; repeat for more', collect)
+    .option('--enable <job>', 'run a job that the latest run had disabled; repeat for more', collect)
+    .option('--dry-run', 'show what would be kept and repeated, and start nothing')
+    .action(async (run, options) => (await import('../commands/restart.js')).restart(run, options));
 };
