@@ -10,8 +10,23 @@ export const SDK_GLOBAL = 'millrace.sdk';
 /** Marks the processes of one attempt. */
 export const TAG_VARIABLE = 'MILLRACE_LEASE';
 
+export interface CallMessage {
+  turn: number;
+  entry: string;
+  input: unknown;
+  tag: string | undefined;
+  host: string[];
+}
+
+export interface Result {
+  value?: unknown;
+  failure?: Failure;
+  /** The call left something running, so the thread must not serve another. */
+  spent: boolean;
+}
+
 export type ToThread =
-  | { type: 'call'; entry: string; input: unknown; tag: string | undefined; host: string[] }
+  | { type: 'calls'; calls: CallMessage[] }
   | { type: 'abort' }
   | { type: 'answer'; id: number; value?: unknown; failure?: Failure };
 
@@ -19,8 +34,7 @@ export type FromThread =
   | { type: 'ready' }
   | { type: 'log'; text: string }
   | { type: 'ask'; id: number; name: string; args: unknown[] }
-  /** `spent` means that the call left something running, so the thread must not serve another. */
-  | { type: 'result'; value?: unknown; failure?: Failure; spent: boolean };
+  | ({ type: 'result' } & Result);
 
 export function errorFrom({ message, ...rest }: Failure): Error {
   return Object.assign(new Error(message), rest);

@@ -8,19 +8,34 @@ import { ENTRIES, type EntryName } from './entries/index.js';
 import { ProjectCode } from './entries/project.js';
 import type { EntryScope } from './entries/scope.js';
 import { Outbox } from './outbox.js';
-import { CODE_FILE, errorFrom, type FromThread, SDK_GLOBAL, TAG_VARIABLE, type ToThread } from './protocol.js';
+import {
+  type CallMessage,
+  CODE_FILE,
+  errorFrom,
+  type FromThread,
+  SDK_GLOBAL,
+  TAG_VARIABLE,
+  type ToThread,
+} from './protocol.js';
 import { StackMapper } from './source-map.js';
+import { Turns } from './turns.js';
 
 /* The program of a worker thread: it loads one project's code and serves one call after another. */
 
 const port = parentPort as MessagePort;
-const { folder, unread } = workerData as { folder: string; unread: Int32Array };
+const {
+  folder,
+  unread,
+  turns: turnMemory,
+} = workerData as { folder: string; unread: Int32Array; turns: SharedArrayBuffer };
+const turns = new Turns(turnMemory);
 const codeFile = join(folder, CODE_FILE);
 const stacks = new StackMapper(`${codeFile}.map`);
 const send = (message: FromThread): void => port.postMessage(message);
 const outbox = new Outbox(unread, (text) => send({ type: 'log', text }));
 
 let current: { controller?: AbortController } | undefined;
+const ahead: CallMessage[] = [];
 let idleResources = 0;
 let questions = 0;
 const answers = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
@@ -44,7 +59,18 @@ function liveResources(): number {
 function finish(call: object, result: { value: unknown } | { failure: Failure }, crashed = false): void {
   if (current !== call) return;
   current = undefined;
-  send({ type: 'result', ...result, spent: crashed || liveResources() > idleResources });
+  turns.end();
+  const spent = crashed || liveResources() > idleResources;
+  send({ type: 'result', ...result, spent });
+  if (spent) ahead.length = 0;
+  serveNext();
+}
+
+function serveNext(): void {
+  while (!current && ahead.length > 0) {
+    const call = ahead.shift() as CallMessage;
+    if (turns.take(call.turn)) serve(call);
+  }
 }
 
 function ask(name: string, args: unknown[]): Promise<unknown> {
@@ -54,7 +80,7 @@ function ask(name: string, args: unknown[]): Promise<unknown> {
   });
 }
 
-function serve(project: ProjectCode | Failure, { entry, input, tag, host }: Extract<ToThread, { type: 'call' }>): void {
+function serve({ entry, input, tag, host }: CallMessage): void {
   const call: NonNullable<typeof current> = {};
   current = call;
   if (!(project instanceof ProjectCode)) {
@@ -77,9 +103,11 @@ function serve(project: ProjectCode | Failure, { entry, input, tag, host }: Extr
   );
 }
 
-function receive(project: ProjectCode | Failure, message: ToThread): void {
-  if (message.type === 'call') serve(project, message);
-  else if (message.type === 'abort') current && controllerOf(current).abort();
+function receive(message: ToThread): void {
+  if (message.type === 'calls') {
+    ahead.push(...message.calls);
+    serveNext();
+  } else if (message.type === 'abort') current && controllerOf(current).abort();
   else {
     const waiting = answers.get(message.id);
     answers.delete(message.id);
@@ -106,7 +134,7 @@ const project = await import(pathToFileURL(codeFile).href).then(
   (exported) => new ProjectCode(exported),
   failureWithPlace,
 );
-port.on('message', (message: ToThread) => receive(project, message));
+port.on('message', receive);
 setImmediate(() => {
   idleResources = liveResources();
   send({ type: 'ready' });

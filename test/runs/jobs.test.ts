@@ -127,3 +127,24 @@ test('any job name works', async () => {
   const run = await engine.run('夜間 batch');
   expect(Object.entries(run.jobs).map(([name, job]) => [name, job.output])).toEqual(names.map((name) => [name, name]));
 });
+
+test('of many jobs at once, each runs exactly once, whatever its neighbours do to their threads', async () => {
+  const ran = join(folderWith(), 'ran');
+  const engine = await engineWith(`
+    export const f = flow('f', { failureAction: 'finishPossible' });
+    const deeds = { 20: () => process.exit(1), 40: () => { for (;;); }, 60: () => void setInterval(() => {}, 1000), 80: () => new Promise((done) => setTimeout(done, 50)) };
+    for (let at = 0; at < 120; at++) {
+      f.job('j' + at, { ...(at === 40 && { timeout: '1s', killGrace: 0 }), run: () => { fs.appendFileSync('${ran}', at + ' '); console.log(at); return deeds[at]?.() ?? at; } });
+    }`);
+  const run = await engine.run('f');
+  const failed = Object.entries(run.jobs).flatMap(([name, { error }]) => (error ? `${name} ${error.code}` : []));
+  expect(failed).toEqual(['j20 Exited', 'j40 Timeout']);
+  expect(
+    readFileSync(ran, 'utf8')
+      .trim()
+      .split(' ')
+      .map(Number)
+      .sort((a, b) => a - b),
+  ).toEqual([...Array(120).keys()]);
+  expect([run.jobs.j119.output, await engine.log(run.id, 'j21')]).toEqual([119, '21\n']);
+});
