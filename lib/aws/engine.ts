@@ -13,8 +13,8 @@ import { managedSecrets } from '../ports/aws/secrets-manager.js';
 import { StepFunctions } from '../ports/aws/step-functions.js';
 import { type Clock, systemClock } from '../ports/clock.js';
 import type { Ports } from '../ports/index.js';
-import { SharedWorkspaces } from '../ports/local/workspaces.js';
 import { createServices, type Services } from '../runtime/services.js';
+import { TravellingWorkspaces } from '../runtime/workspace/travelling.js';
 import { readBlob } from '../store/payloads.js';
 import { bundleKey } from '../store/projects.js';
 import { type Settings, secretPrefix } from './settings.js';
@@ -53,7 +53,7 @@ export function openAws(settings: Settings, options: AwsOptions): AwsEngine {
     presence: { id: randomUUID().slice(0, 8), isDead: () => false },
     clock,
     report,
-    workspaces: new SharedWorkspaces(join(folder, 'workspaces')),
+    workspaces: new TravellingWorkspaces(join(folder, 'workspaces'), { store, blobs }, async () => {}),
     sandbox: workbench.sandbox,
     secrets: managedSecrets(secretPrefix(settings.name)),
     random: Math.random,

@@ -84,7 +84,7 @@ function keptRecord({ run, job }: PastJob): JobRecord {
 }
 
 function readyRecord({ job }: PastJob, fromScratch: boolean): JobRecord {
-  const saved = fromScratch ? {} : { state: job.state, progress: job.progress, counts: job.counts };
+  const saved = fromScratch ? {} : { state: job.state, files: job.files, progress: job.progress, counts: job.counts };
   return { status: 'READY', attempts: 0, epoch: 0, earlierStarts: startsOf(job) || undefined, ...saved };
 }
 

@@ -132,6 +132,8 @@ export interface JobRecord {
   notBefore?: number | undefined;
   output?: Payload | undefined;
   state?: Payload | undefined;
+  /** What the job changed in a workspace that travels between machines. */
+  files?: Payload | undefined;
   /** Where its kind has got to, such as a sealed list or a reader's position. Retries and restarts keep it. */
   progress?: JsonObject | undefined;
   counts?: Record<string, number> | undefined;
@@ -176,6 +178,7 @@ export function reopened(job: JobRecord): JobRecord {
     epoch,
     state,
     progress: job.progress,
+    files: job.files,
     earlierStarts: job.earlierStarts,
     doubtFrom: job.doubtFrom,
     pastAttempts: tried ? [...pastAttempts, past].slice(-PAST_ATTEMPTS_KEPT) : job.pastAttempts,

@@ -1,5 +1,5 @@
-import type { JobNode } from '../model/graph.js';
-import type { RunRecord } from '../model/records.js';
+import type { FlowGraph, JobNode } from '../model/graph.js';
+import type { JobRecord, Payload, RunRecord } from '../model/records.js';
 import type { Alarms } from './alarms.js';
 import type { Blobs } from './blobs.js';
 import type { Clock } from './clock.js';
@@ -18,13 +18,20 @@ export interface Presence {
 export interface Workspace {
   /** It may not exist until a job first uses it. */
   readonly folder: string;
-  /** Makes a succeeded job's files available to the jobs after it. */
-  commit(): Promise<void>;
+  /** Stores the job's files for later jobs and attempts. What it returns must go into the job's record as `files`. */
+  commit(): Promise<Payload | undefined>;
   close(): Promise<void>;
 }
 
+/** Records that the attempt has read already. `parents` are in the order of the job's parents. */
+export interface WorkspaceFacts {
+  graph: FlowGraph;
+  job: JobRecord;
+  parents: readonly (JobRecord | undefined)[];
+}
+
 export interface Workspaces {
-  open(run: RunRecord, job: JobNode): Promise<Workspace>;
+  open(run: RunRecord, job: JobNode, facts: WorkspaceFacts): Promise<Workspace>;
 }
 
 export interface Secrets {

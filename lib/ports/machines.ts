@@ -18,6 +18,8 @@ export interface Machines {
   publish(project: string, flow: string, definition: Definition): Promise<string>;
   start(request: StartRequest): Promise<void>;
   isRunning(execution: string): Promise<boolean>;
+  /** Whether a person ended the execution from outside Millrace, as with Stop in the Step Functions console. */
+  wasStopped(execution: string): Promise<boolean>;
   /** Ends a parked task. False means that nothing waits on the token any more. */
   release(token: string): Promise<boolean>;
   /** Asks a project's runner to check parameters, so that the caller never loads users' code. */

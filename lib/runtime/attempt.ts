@@ -76,10 +76,17 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     try {
       await this.prepare();
       outcome = await work(this);
-      if (!this.supervisor.reason && (outcome.status === 'SUCCEEDED' || outcome.status === 'OPEN'))
-        await this.workspace.commit();
     } catch (error) {
       outcome = { status: 'FAILED', error: failureOf(error) };
+    }
+    if (this.keepsFiles(outcome)) {
+      try {
+        const files = await this.workspace.commit();
+        if (files) outcome.changes = { ...outcome.changes, files };
+      } catch (error) {
+        if (outcome.status !== 'FAILED')
+          outcome = { status: 'FAILED', error: failureOf(error), changes: outcome.changes };
+      }
     }
     const { reason } = this.supervisor;
     if (reason?.why === 'timeout') outcome = { status: 'FAILED', error: reason.error, changes: outcome.changes };
@@ -128,6 +135,14 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     return text === undefined ? undefined : savePayload(services.blobs, instanceFolder(run), text);
   }
 
+  /** Files are kept with a success, and with any work that the next attempt will resume and not repeat. */
+  private keepsFiles({ status }: Outcome): boolean {
+    if (!this.workspace) return false;
+    const isPart = this.job.open && !this.job.lease;
+    if (isPart || (this.tenure.record as Partial<JobRecord>).state) return true;
+    return !this.supervisor.reason && (status === 'SUCCEEDED' || status === 'OPEN');
+  }
+
   private async prepare(): Promise<void> {
     const { services, run } = this.pass;
     const { node, job } = this;
@@ -137,7 +152,7 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     }
     if (node.enclosing) for (const limit of await enclosingLimits(this.pass, node)) this.supervisor.limit(limit);
     const parents = this.plan.parents ?? (await readRecords(this.pass, node.parents));
-    this.workspace = await services.workspaces.open(run, node);
+    this.workspace = await services.workspaces.open(run, node, { graph: this.pass.graph, job, parents });
     this.call = {
       run: run.id,
       project: run.project,

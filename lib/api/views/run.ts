@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type RunRecord, runStatus } from '../../model/records.js';
 import { FAILURE_ACTIONS, RUN_STATUSES } from '../../model/status.js';
+import { executionUrl } from '../../ports/aws/names.js';
 import type { Services } from '../../runtime/services.js';
 import { decisionView, isoTime, time, viewDecision } from './common.js';
 import { jobView, OutputBudget, viewJobs } from './job.js';
@@ -23,6 +24,7 @@ export const runSummary = z.object({
   launchedBy: z.string(),
   startedAt: time.nullable(),
   endedAt: time.nullable(),
+  executionUrl: z.string().nullable().describe('On AWS, its execution in the Step Functions console'),
 });
 
 export const runView = runSummary.extend({ jobs: z.record(z.string(), jobView) });
@@ -50,6 +52,7 @@ export function summariseRun(run: RunRecord): RunSummary {
     launchedBy,
     startedAt: isoTime(run.startedAt),
     endedAt: isoTime(run.ended?.at),
+    executionUrl: executionUrl(run.pass.execution),
   };
 }
 

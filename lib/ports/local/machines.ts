@@ -82,6 +82,10 @@ export class LocalMachines implements Machines {
     return holder === this.ports.presence.id ? this.executions.has(execution) : !this.ports.presence.isDead(holder);
   }
 
+  async wasStopped(): Promise<boolean> {
+    return false;
+  }
+
   async release(token: string): Promise<boolean> {
     const released = this.parked.get(token);
     released?.();

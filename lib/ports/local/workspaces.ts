@@ -3,7 +3,7 @@ import { nameKey } from '../../model/ids.js';
 import type { RunRecord } from '../../model/records.js';
 import type { Workspace, Workspaces } from '../index.js';
 
-const nothingToDo = async (): Promise<void> => {};
+const nothingToDo = async (): Promise<undefined> => {};
 
 /** On one machine the jobs simply share a folder. It belongs to the instance, so a restart finds the files in it. */
 export class SharedWorkspaces implements Workspaces {

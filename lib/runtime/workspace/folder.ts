@@ -1,0 +1,106 @@
+import type { BigIntStats } from 'node:fs';
+import { existsSync } from 'node:fs';
+import { chmod, lstat, mkdir, readdir, readlink, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { JobError } from '../../model/errors.js';
+import type { Blobs } from '../../ports/blobs.js';
+import type { Changes, Piece } from './changes.js';
+import { PackWriter, unpack } from './packs.js';
+
+const MOST_WORKSPACE_ENTRIES = 100_000;
+
+type Listing = Map<string, BigIntStats>;
+
+async function list(root: string, below = '', listing: Listing = new Map()): Promise<Listing> {
+  const names = await readdir(join(root, below));
+  if (listing.size + names.length > MOST_WORKSPACE_ENTRIES) {
+    const message = `The workspace holds more than ${MOST_WORKSPACE_ENTRIES} files and folders. Remove or archive some before the job ends.`;
+    throw new JobError('WorkspaceTooLarge', message, { permanent: true });
+  }
+  const found = await Promise.all(
+    names.map(async (name) => [below + name, await lstat(join(root, below, name), { bigint: true })] as const),
+  );
+  for (const [path, stats] of found) {
+    // Sockets and pipes mean nothing on another machine.
+    if (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) listing.set(path, stats);
+    if (stats.isDirectory()) await list(root, `${path}/`, listing);
+  }
+  return listing;
+}
+
+/** Files are laid out with their old times, so any write shows here, however soon it comes. */
+function isUnchanged(before: BigIntStats | undefined, after: BigIntStats): boolean {
+  if (after.isDirectory()) return before?.isDirectory() === true;
+  return (['ino', 'mode', 'size', 'mtimeNs', 'ctimeNs'] as const).every((field) => before?.[field] === after[field]);
+}
+
+/** One attempt's folder on this machine, which knows what has changed in it. */
+export class WorkFolder {
+  private laidOut: Listing = new Map();
+
+  /** `packs` is the folder of the blob store that holds the files' content. */
+  constructor(
+    readonly path: string,
+    private readonly blobs: Blobs,
+    private readonly packs: string,
+  ) {}
+
+  /** Applies `changes` to the files that the folder starts with. */
+  async layOut(changes: Changes): Promise<void> {
+    const seeded = await this.list();
+    const aMomentAgo = new Date(Date.now() - 1000);
+    for (const [path, stats] of seeded) if (stats.isFile()) await utimes(join(this.path, path), aMomentAgo, aMomentAgo);
+    const files: [string, Piece[]][] = [];
+    const entries = [...changes].map(([path, entry]) => [join(this.path, path), entry] as const);
+    if (seeded.size > 0) for (const [path, entry] of entries) await clear(path, entry !== null && 'folder' in entry);
+    for (const [path, entry] of entries) {
+      if (!entry) continue;
+      await mkdir('folder' in entry ? path : dirname(path), { recursive: true });
+      if (!('pieces' in entry)) continue;
+      await writeFile(path, '');
+      files.push([path, entry.pieces]);
+    }
+    await unpack(this.blobs, this.packs, files);
+    // Links come last, so that nothing is written through one.
+    for (const [path, entry] of entries) {
+      if (entry && 'link' in entry) await symlink(entry.link, path);
+      if (!entry || !('pieces' in entry)) continue;
+      await utimes(path, entry.modified / 1000, entry.modified / 1000);
+      await chmod(path, entry.mode);
+    }
+    this.laidOut = await this.list();
+  }
+
+  /** Stores the content of what has changed since `layOut`. */
+  async collect(): Promise<Changes> {
+    const now = await this.list();
+    const changes: Changes = new Map();
+    const writer = new PackWriter(this.blobs, this.packs);
+    for (const path of this.laidOut.keys()) if (!now.has(path)) changes.set(path, null);
+    for (const [path, stats] of now) {
+      if (isUnchanged(this.laidOut.get(path), stats)) continue;
+      const full = join(this.path, path);
+      if (stats.isDirectory()) changes.set(path, { folder: true });
+      else if (stats.isSymbolicLink()) changes.set(path, { link: await readlink(full) });
+      else {
+        const [mode, modified] = [Number(stats.mode) & 0o777, Number(stats.mtimeMs)];
+        changes.set(path, { mode, modified, pieces: await writer.add(full) });
+      }
+    }
+    await writer.flush();
+    return changes;
+  }
+
+  async remove(): Promise<void> {
+    if (existsSync(this.path)) await rm(this.path, { recursive: true, force: true });
+  }
+
+  private async list(): Promise<Listing> {
+    return existsSync(this.path) ? list(this.path) : new Map();
+  }
+}
+
+async function clear(path: string, keepFolder: boolean): Promise<void> {
+  const stats = await lstat(path).catch(() => undefined);
+  if (stats && !(keepFolder && stats.isDirectory())) await rm(path, { recursive: true });
+}

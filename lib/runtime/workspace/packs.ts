@@ -1,0 +1,76 @@
+import { randomBytes } from 'node:crypto';
+import { open } from 'node:fs/promises';
+import pMap from 'p-map';
+import type { Blobs } from '../../ports/blobs.js';
+import { readBlob } from '../../store/payloads.js';
+import type { Piece } from './changes.js';
+
+/* Files travel packed end to end in blobs of one size: small files share a request, and a large one needs little memory. */
+
+const PACK_BYTES = 16 * 1024 * 1024;
+const PACKS_AT_ONCE = 4;
+
+export class PackWriter {
+  private pack: { name: string; bytes: Buffer; used: number } | undefined;
+
+  constructor(
+    private readonly blobs: Blobs,
+    private readonly folder: string,
+  ) {}
+
+  async add(path: string): Promise<Piece[]> {
+    const pieces: Piece[] = [];
+    const file = await open(path);
+    try {
+      for (;;) {
+        this.pack ??= { name: randomBytes(12).toString('hex'), bytes: Buffer.allocUnsafe(PACK_BYTES), used: 0 };
+        const { pack } = this;
+        const { bytesRead } = await file.read(pack.bytes, pack.used, PACK_BYTES - pack.used);
+        if (bytesRead === 0) return pieces;
+        pieces.push([pack.name, pack.used, bytesRead]);
+        pack.used += bytesRead;
+        if (pack.used === PACK_BYTES) await this.flush();
+      }
+    } finally {
+      await file.close();
+    }
+  }
+
+  async flush(): Promise<void> {
+    const { pack } = this;
+    this.pack = undefined;
+    if (pack?.used) await this.blobs.put(`${this.folder}/${pack.name}`, pack.bytes.subarray(0, pack.used));
+  }
+}
+
+/** Fills files that exist and are empty. Each pack is fetched once. */
+export async function unpack(blobs: Blobs, folder: string, files: [path: string, pieces: Piece[]][]): Promise<void> {
+  const wanted = new Map<string, { path: string; position: number; piece: Piece }[]>();
+  for (const [path, pieces] of files) {
+    let position = 0;
+    for (const piece of pieces) {
+      const places = wanted.get(piece[0]) ?? [];
+      places.push({ path, position, piece });
+      wanted.set(piece[0], places);
+      position += piece[2];
+    }
+  }
+  await pMap(
+    wanted,
+    async ([name, places]) => {
+      const bytes = await readBlob(blobs, `${folder}/${name}`);
+      for (const { path, position, piece } of places) {
+        const file = await open(path, 'r+');
+        const [, offset, length] = piece;
+        try {
+          // A full disk first shows as a short write.
+          for (let done = 0; done < length; )
+            done += (await file.write(bytes, offset + done, length - done, position + done)).bytesWritten;
+        } finally {
+          await file.close();
+        }
+      }
+    },
+    { concurrency: PACKS_AT_ONCE },
+  );
+}

@@ -1,0 +1,116 @@
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { JobNode } from '../../model/graph.js';
+import type { JobRecord, Payload, RunRecord } from '../../model/records.js';
+import type { Ports, Workspace, WorkspaceFacts, Workspaces } from '../../ports/index.js';
+import { jobKey, readJobs } from '../../store/jobs.js';
+import { loadPayload, savePayload } from '../../store/payloads.js';
+import { instanceFolder } from '../../store/runs.js';
+import { agree, type Changes, combine, conflictOver, Precedence } from './changes.js';
+import { WorkFolder } from './folder.js';
+
+/** A job that saw no files and left none vouches for all the jobs before it, which saves reading their records. */
+function leftNoFiles(node: JobNode, record: JobRecord | undefined): boolean {
+  return record?.status === 'SUCCEEDED' && !record.files && !record.carriedFrom && node.spec.kind !== 'embed';
+}
+
+/**
+ * The workspace between machines. A job's record names the changes that it made, so they are committed by the write
+ * that ends its attempt, and a restart keeps them with the record. Each attempt gets a fresh folder.
+ */
+export class TravellingWorkspaces implements Workspaces {
+  private readonly inUse = new Set<string>();
+
+  /** `root` is this process's alone. `seed` fills a folder with the files that a job starts from, if it has any. */
+  constructor(
+    private readonly root: string,
+    private readonly ports: Pick<Ports, 'store' | 'blobs'>,
+    private readonly seed: (run: RunRecord, node: JobNode, folder: string) => Promise<void>,
+  ) {}
+
+  async open(run: RunRecord, node: JobNode, facts: WorkspaceFacts): Promise<Workspace> {
+    const { job } = facts;
+    const [inherited, own] = await Promise.all([this.inherit(run, node, facts), this.load(job.files)]);
+    const folder = new WorkFolder(this.takePath(), this.ports.blobs, `${instanceFolder(run)}/files`);
+    const close = async (): Promise<void> => {
+      await folder.remove();
+      this.inUse.delete(folder.path);
+    };
+    try {
+      // A function that ran out of time leaves its folder behind.
+      await folder.remove();
+      await this.seed(run, node, folder.path);
+      await folder.layOut(new Map([...inherited, ...own]));
+    } catch (error) {
+      await close();
+      throw error;
+    }
+    const commit = async (): Promise<Payload | undefined> => {
+      const changes = await folder.collect();
+      if (job.open && !job.lease) return changes.size > 0 ? this.addPart(run, node, job, own, changes) : undefined;
+      // Even an empty list is stored if the job saw files: see `leftNoFiles`.
+      return inherited.size + own.size + changes.size > 0 ? this.save(run, new Map([...own, ...changes])) : undefined;
+    };
+    return { folder: folder.path, commit, close };
+  }
+
+  /** A function serves one attempt at a time, so there every job has the same path, and can hand a full path on. */
+  private takePath(): string {
+    for (let slot = 0; ; slot++) {
+      const path = join(this.root, String(slot));
+      if (this.inUse.has(path)) continue;
+      this.inUse.add(path);
+      return path;
+    }
+  }
+
+  private async inherit(run: RunRecord, node: JobNode, { graph, parents }: WorkspaceFacts): Promise<Changes> {
+    const isFirstInside = node.enclosing && node.parents.length === 0;
+    if (!isFirstInside && node.parents.every((parent, at) => leftNoFiles(parent, parents[at]))) return new Map();
+    const records = await readJobs(this.ports.store, run, graph);
+    const order = new Precedence();
+    const sources = graph.jobs.flatMap((other) => {
+      const { status, files } = records[other.index] as JobRecord;
+      return status === 'SUCCEEDED' && files && order.precedes(other, node) ? [{ other, files }] : [];
+    });
+    const loaded = sources.map(async ({ other, files }) => [other, await this.load(files)] as const);
+    return combine(new Map(await Promise.all(loaded)), order);
+  }
+
+  /** A fan-out's worker adds its changes to the job's record itself, beside those of the other workers. */
+  private async addPart(
+    run: RunRecord,
+    node: JobNode,
+    job: JobRecord,
+    seen: Changes,
+    changes: Changes,
+  ): Promise<undefined> {
+    const { store } = this.ports;
+    const key = jobKey(run.id, node.index);
+    for (;;) {
+      const item = await store.get<JobRecord>(key);
+      // The job has gone on without this worker.
+      if (!item?.data.open || item.data.lease || item.data.attempts !== job.attempts) return;
+      const merged = await this.load(item.data.files);
+      let disputed: string | undefined;
+      for (const [path, entry] of changes) {
+        const theirs = merged.get(path);
+        if (theirs === undefined || isDeepStrictEqual(theirs, seen.get(path)) || agree(theirs, entry))
+          merged.set(path, entry);
+        else disputed = path;
+      }
+      const data = { ...item.data, files: await this.save(run, merged) };
+      if (!(await store.write([{ put: key, data, expect: item.version }]))) continue;
+      if (disputed !== undefined) throw conflictOver(disputed, `Two workers of "${node.name}"`);
+      return;
+    }
+  }
+
+  private async load(files: Payload | undefined): Promise<Changes> {
+    return new Map(JSON.parse((await loadPayload(this.ports.blobs, files)) ?? '[]'));
+  }
+
+  private save(run: RunRecord, changes: Changes): Promise<Payload> {
+    return savePayload(this.ports.blobs, instanceFolder(run), JSON.stringify([...changes]));
+  }
+}
