@@ -6,9 +6,13 @@ export function sha256(content: string | Uint8Array): string {
   return hash('sha256', content);
 }
 
+let lastNameKey = { name: '', key: sha256('').slice(0, 24) };
+
 /** A short stand-in for a name of any length or script, for use in keys and paths. */
 export function nameKey(name: string): string {
-  return sha256(name).slice(0, 24);
+  // One launch asks for its flow's key many times over.
+  if (name !== lastNameKey.name) lastNameKey = { name, key: sha256(name).slice(0, 24) };
+  return lastNameKey.key;
 }
 
 const TIME_DIGITS = 9;

@@ -7,7 +7,6 @@ import {
   encodeCursor,
   encodeItem,
   INDEXES,
-  type IndexName,
   type Item,
   type Key,
   keyOf,
@@ -18,21 +17,11 @@ import {
   type Write,
   type WriteOptions,
 } from '../store.js';
+import { type CachedRow, RowCache } from './row-cache.js';
+import { FORMAT_VERSION, PUT_INDEXED, SCHEMA, selectRange } from './sqlite-sql.js';
 
-const FORMAT_VERSION = 1;
 const PAGE_ITEMS = 1000;
 const BUSY_TIMEOUT_MS = 30_000;
-
-const SCHEMA = `
-  CREATE TABLE IF NOT EXISTS items (
-    pk TEXT NOT NULL, sk TEXT NOT NULL, version INTEGER NOT NULL, data TEXT NOT NULL,
-    ${INDEXES.map((index) => `${index}_pk TEXT, ${index}_sk TEXT`).join(', ')},
-    PRIMARY KEY (pk, sk)
-  ) WITHOUT ROWID;
-  ${INDEXES.map((index) => `CREATE INDEX IF NOT EXISTS by_${index} ON items (${index}_pk, ${index}_sk) WHERE ${index}_pk IS NOT NULL;`).join('\n')}
-  PRAGMA user_version = ${FORMAT_VERSION};`;
-
-const INDEX_COLUMNS = INDEXES.flatMap((index) => [`${index}_pk`, `${index}_sk`]);
 
 type Statement = ReturnType<Database.Database['prepare']>;
 type Row = [order: string, pk: string, sk: string, version: number, data: string];
@@ -51,13 +40,18 @@ export class SqliteStore implements Store {
   private readonly db: Database.Database;
   private readonly statements = new Map<string, Statement>();
   private group: Group | undefined;
+  /** To be trusted only inside a group, whose lock keeps other processes from writing. */
+  private readonly cache = new RowCache();
+  private dataVersion: number | undefined;
 
   constructor(
     file: string,
     private readonly report: (error: unknown) => void,
   ) {
     this.db = new Database(file);
-    this.db.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON`);
+    this.db.exec(
+      `PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -16384`,
+    );
     const [format] = this.row<[number]>('PRAGMA user_version', []) as [number];
     if (format > FORMAT_VERSION) {
       this.db.close();
@@ -83,7 +77,10 @@ export class SqliteStore implements Store {
     const { from, below } = rangeOf(query);
     const position = query.cursor === undefined ? [] : decodeCursor(query.cursor, 3);
     const sql = selectRange(query.index, query.descending === true, position.length > 0);
-    const rows = this.reader(sql).all([query.pk, from, below, limit + 1, ...position]) as Row[];
+    const values = [query.pk, from, below, limit + 1, ...position];
+    // Most ranges, such as a job's waiters, are empty, and asking for one row costs far less than asking for all.
+    if (!this.row(sql, values)) return { items: [] };
+    const rows = this.reader(sql).all(values) as Row[];
     const last = rows.length > limit ? rows[limit - 1] : undefined;
     return {
       items: rows.slice(0, limit).map(([, pk, sk, version, data]) => ({ pk, sk, version, data: JSON.parse(data) })),
@@ -122,9 +119,18 @@ export class SqliteStore implements Store {
     this.db.exec(`BEGIN IMMEDIATE; ${SCHEMA} COMMIT`);
   }
 
-  private read<T>({ pk, sk }: Key): Item<T> | undefined {
-    const row = this.row<[number, string]>('SELECT version, data FROM items WHERE pk = ? AND sk = ?', [pk, sk]);
-    return row && { pk, sk, version: row[0], data: JSON.parse(row[1]) };
+  private read<T>(key: Key): Item<T> | undefined {
+    const row = this.rowOf(key);
+    return row ? { pk: key.pk, sk: key.sk, version: row[0], data: JSON.parse(row[1]) } : undefined;
+  }
+
+  private rowOf(key: Key): CachedRow {
+    const cached = this.group && this.cache.get(key);
+    if (cached !== undefined) return cached;
+    const row =
+      this.row<CachedRow>('SELECT version, data FROM items WHERE pk = ? AND sk = ?', [key.pk, key.sk]) ?? null;
+    this.cache.set(key, row);
+    return row;
   }
 
   /** Returns the commit that will hold the writes, or undefined if an `expect` does not hold. */
@@ -144,15 +150,19 @@ export class SqliteStore implements Store {
     }
   }
 
-  private versionOf({ pk, sk }: Key): number {
-    return this.row<[number]>('SELECT version FROM items WHERE pk = ? AND sk = ?', [pk, sk])?.[0] ?? ABSENT;
+  private versionOf(key: Key): number {
+    return this.rowOf(key)?.[0] ?? ABSENT;
   }
 
   private change(write: Write, text: string | undefined): void {
-    if ('delete' in write)
+    if ('delete' in write) {
       this.statement('DELETE FROM items WHERE pk = ? AND sk = ?').run([write.delete.pk, write.delete.sk]);
+      this.cache.set(write.delete, null);
+    }
     if (!('put' in write)) return;
-    const values = [write.put.pk, write.put.sk, (write.expect ?? ABSENT) + 1, text];
+    const row = [(write.expect ?? ABSENT) + 1, text as string] as const;
+    const values = [write.put.pk, write.put.sk, ...row];
+    this.cache.set(write.put, row);
     const { indexes } = write;
     if (indexes)
       this.statement(PUT_INDEXED).run([
@@ -164,6 +174,10 @@ export class SqliteStore implements Store {
 
   private begin(): Group {
     this.db.exec('BEGIN IMMEDIATE');
+    // It changes when another connection has committed.
+    const [dataVersion] = this.row<[number]>('PRAGMA data_version', []) as [number];
+    if (dataVersion !== this.dataVersion) this.cache.clear();
+    this.dataVersion = dataVersion;
     const group = {} as Group;
     group.committed = new Promise((resolve, reject) => Object.assign(group, { resolve, reject }));
     // Writes with `deferSync` have no caller left to tell.
@@ -186,6 +200,7 @@ export class SqliteStore implements Store {
 
   private abandon(group: Group, error: unknown): void {
     this.group = undefined;
+    this.cache.clear();
     group.reject(error);
     if (this.db.inTransaction) this.db.exec('ROLLBACK');
   }
@@ -206,27 +221,4 @@ export class SqliteStore implements Store {
     }
     return statement;
   }
-}
-
-const PUT_INDEXED = `INSERT OR REPLACE INTO items (pk, sk, version, data, ${INDEX_COLUMNS.join(', ')})
-  VALUES (?, ?, ?, ?, ${INDEX_COLUMNS.map(() => '?').join(', ')})`;
-
-const rangeQueries = new Map<string, string>();
-
-function selectRange(index: IndexName | undefined, descending: boolean, resumes: boolean): string {
-  const variant = `${index}${descending}${resumes}`;
-  let sql = rangeQueries.get(variant);
-  if (sql) return sql;
-  const [partition, order] = index ? [`${index}_pk`, `${index}_sk`] : ['pk', 'sk'];
-  const [beyond, direction] = descending ? ['<', 'DESC'] : ['>', 'ASC'];
-  // The cursor narrows the range itself, so that a late page costs no more than the first.
-  const from = resumes && !descending ? 'max(?2, ?5)' : '?2';
-  const upTo = resumes && descending ? `${order} <= min(?3, ?5) AND +${order} < ?3` : `${order} < ?3`;
-  const past = resumes ? `AND (+${order}, +pk, +sk) ${beyond} (?5, ?6, ?7)` : '';
-  const columns = index ? [order, 'pk', 'sk'] : ['sk'];
-  sql = `SELECT ${order}, pk, sk, version, data FROM items ${index ? `INDEXED BY by_${index}` : ''}
-    WHERE ${partition} = ?1 AND ${order} >= ${from} AND ${upTo} ${past}
-    ORDER BY ${columns.map((column) => `${column} ${direction}`).join(', ')} LIMIT ?4`;
-  rangeQueries.set(variant, sql);
-  return sql;
 }

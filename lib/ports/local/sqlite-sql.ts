@@ -1,0 +1,37 @@
+import { INDEXES, type IndexName } from '../store.js';
+
+export const FORMAT_VERSION = 1;
+
+export const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS items (
+    pk TEXT NOT NULL, sk TEXT NOT NULL, version INTEGER NOT NULL, data TEXT NOT NULL,
+    ${INDEXES.map((index) => `${index}_pk TEXT, ${index}_sk TEXT`).join(', ')},
+    PRIMARY KEY (pk, sk)
+  ) WITHOUT ROWID;
+  ${INDEXES.map((index) => `CREATE INDEX IF NOT EXISTS by_${index} ON items (${index}_pk, ${index}_sk) WHERE ${index}_pk IS NOT NULL;`).join('\n')}
+  PRAGMA user_version = ${FORMAT_VERSION};`;
+
+const INDEX_COLUMNS = INDEXES.flatMap((index) => [`${index}_pk`, `${index}_sk`]);
+
+export const PUT_INDEXED = `INSERT OR REPLACE INTO items (pk, sk, version, data, ${INDEX_COLUMNS.join(', ')})
+  VALUES (?, ?, ?, ?, ${INDEX_COLUMNS.map(() => '?').join(', ')})`;
+
+const rangeQueries = new Map<string, string>();
+
+export function selectRange(index: IndexName | undefined, descending: boolean, resumes: boolean): string {
+  const variant = `${index}${descending}${resumes}`;
+  let sql = rangeQueries.get(variant);
+  if (sql) return sql;
+  const [partition, order] = index ? [`${index}_pk`, `${index}_sk`] : ['pk', 'sk'];
+  const [beyond, direction] = descending ? ['<', 'DESC'] : ['>', 'ASC'];
+  // The cursor narrows the range itself, so that a late page costs no more than the first.
+  const from = resumes && !descending ? 'max(?2, ?5)' : '?2';
+  const upTo = resumes && descending ? `${order} <= min(?3, ?5) AND +${order} < ?3` : `${order} < ?3`;
+  const past = resumes ? `AND (+${order}, +pk, +sk) ${beyond} (?5, ?6, ?7)` : '';
+  const columns = index ? [order, 'pk', 'sk'] : ['sk'];
+  sql = `SELECT ${order}, pk, sk, version, data FROM items ${index ? `INDEXED BY by_${index}` : ''}
+    WHERE ${partition} = ?1 AND ${order} >= ${from} AND ${upTo} ${past}
+    ORDER BY ${columns.map((column) => `${column} ${direction}`).join(', ')} LIMIT ?4`;
+  rangeQueries.set(variant, sql);
+  return sql;
+}
