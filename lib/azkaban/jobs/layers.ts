@@ -1,0 +1,39 @@
+import { enclosingFlows, type JobNode } from '../../model/graph.js';
+import type { SpecOf } from '../../model/spec.js';
+import type { Attempt } from '../../runtime/attempt.js';
+import { readOutputs } from '../../runtime/condition.js';
+import { JobProperties } from './properties.js';
+import { flowFacts, jobFacts } from './supplied.js';
+
+/** A parameter with a name of this form is for one node alone. */
+export const NODE_PARAMETER = /^runtimeProperty\[(.+)\]\[(.+)\]$/s;
+
+/** All that a job can see, in Azkaban's order of precedence. */
+export async function propertiesOf(attempt: Attempt, files: Record<string, string>): Promise<JobProperties> {
+  const { pass, node, call } = attempt;
+  const { folder, properties: own } = node.spec as SpecOf<'azkaban'>;
+  const { shared, config } = pass.graph.spec.azkaban ?? {};
+  const inherited = folder === undefined ? undefined : shared?.[folder];
+  const zone = { ...inherited, ...config, ...own }['millrace.timezone'];
+  const params = Object.entries(call.params).map(([name, value]): [string, string] => [name, String(value)]);
+  const paramsOf = ({ name }: JobNode): [string, string][] =>
+    params.flatMap(([param, value]) => {
+      const [, target, key] = NODE_PARAMETER.exec(param) ?? [];
+      return target === name ? [[key as string, value]] : [];
+    });
+
+  const properties = new JobProperties()
+    .addWritten(inherited)
+    .addGiven(await flowFacts(pass, node, zone))
+    .addWritten(config)
+    .addGiven(params.filter(([name]) => !NODE_PARAMETER.test(name)));
+  for (const flow of enclosingFlows(node).reverse()) {
+    for (const output of await readOutputs(pass, flow.parents)) properties.addGiven(output);
+    properties.addWritten((flow.spec as SpecOf<'embed'>).properties).addGiven(paramsOf(flow));
+  }
+  for (const output of call.inputs) properties.addGiven(Object.entries(JSON.parse(output ?? '{}')));
+  return properties
+    .addWritten(own)
+    .addGiven(paramsOf(node))
+    .addGiven(jobFacts(node, call.attempt, files));
+}

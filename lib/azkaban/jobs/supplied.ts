@@ -1,0 +1,64 @@
+import { LRUCache } from 'lru-cache';
+import { type JobNode, ownName } from '../../model/graph.js';
+import { sha256 } from '../../model/ids.js';
+import type { ProjectRecord } from '../../model/records.js';
+import type { Pass } from '../../runtime/pass.js';
+import { numberOf } from '../../store/numbers.js';
+import { versionKey } from '../../store/projects.js';
+import { clockFace, serverZone } from '../time.js';
+
+/* The `azkaban.*` properties. */
+
+type Entries = [string, string][];
+
+function prefixed(prefix: string, values: Record<string, string | number | undefined>): Entries {
+  return Object.entries(values).flatMap(
+    ([name, value]): Entries => (value === undefined ? [] : [[prefix + name, `${value}`]]),
+  );
+}
+
+const factsOfRuns = new LRUCache<string, Entries>({ max: 200 });
+
+async function readRunFacts({ services: { store }, run }: Pass): Promise<Entries> {
+  const [execid, projectid, version] = await Promise.all([
+    numberOf(store, 'run', run.id),
+    numberOf(store, 'project', run.project),
+    store.get<ProjectRecord>(versionKey(run.project, run.version)),
+  ]);
+  return prefixed('azkaban.flow.', {
+    flowid: run.flow,
+    execid,
+    projectid,
+    projectname: run.project,
+    projectversion: run.version,
+    projectlastchangedby: version?.data.registeredBy,
+    projectlastchangeddate: version?.data.registeredAt,
+    submituser: run.launchedBy,
+    executionsource: run.scheduledTime === run.launchedAt ? 'adhoc' : 'schedule',
+    uuid: sha256(run.id).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5'),
+  });
+}
+
+export async function flowFacts(pass: Pass, node: JobNode, zone: string | undefined): Promise<Entries> {
+  const { run } = pass;
+  const facts = factsOfRuns.get(run.id) ?? (await readRunFacts(pass));
+  factsOfRuns.set(run.id, facts);
+  return [
+    ...facts,
+    ...prefixed('azkaban.flow.start.', clockFace(run.startedAt ?? run.launchedAt, zone ?? serverZone())),
+    ...prefixed('azkaban.flow.scheduled.', clockFace(run.scheduledTime, zone ?? serverZone())),
+    ...prefixed('azkaban.flow.', { 'nested.path': node.enclosing && node.name }),
+    ['user.to.proxy', run.launchedBy],
+  ];
+}
+
+export function jobFacts(node: JobNode, attempt: number, files: Record<string, string>): Entries {
+  const names = (nodes: JobNode[]): string => nodes.map(({ spec }) => ownName(spec)).join(',');
+  return prefixed('azkaban.job.', {
+    id: ownName(node.spec),
+    attempt: attempt - 1,
+    innodes: names(node.parents),
+    outnodes: names(node.children),
+    ...files,
+  });
+}
