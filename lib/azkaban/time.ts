@@ -1,28 +1,25 @@
+import { formatTime } from '../model/cron/template.js';
+import { Zone } from '../model/cron/zone.js';
+
+/** Azkaban reads and shows times in its server's zone. */
 export function serverZone(): string {
   return Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
 
-export function isZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}
+const FIELDS = {
+  timestamp: 'yyyy-MM-ddTHH:mm:ss.SSSXXX',
+  year: 'yyyy',
+  month: 'MM',
+  day: 'dd',
+  hour: 'HH',
+  minute: 'mm',
+  second: 'ss',
+  milliseconds: 'SSS',
+};
 
-type Field = 'year' | 'month' | 'day' | 'hour' | 'minute' | 'second' | 'milliseconds' | 'timezone' | 'timestamp';
-
-const formats = new Map<string, Intl.DateTimeFormat>();
-
-/** An instant as a zone's clocks show it, zero-padded. */
-export function clockFace(time: number, timezone: string): Record<Field, string> {
-  const format =
-    formats.get(timezone) ?? new Intl.DateTimeFormat('en', { timeZone: timezone, timeZoneName: 'longOffset' });
-  formats.set(timezone, format);
-  const [offset, sign, hours, minutes] = /([+-])(\d\d):(\d\d)/.exec(format.format(time)) ?? ['Z', '+', '0', '0'];
-  const shift = Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) * 60_000;
-  const local = new Date(time + shift).toISOString().slice(0, -1);
-  const [year = '', month = '', day = '', hour = '', minute = '', second = '', milliseconds = ''] = local.split(/\D/);
-  const timestamp = local + (shift === 0 ? 'Z' : offset);
-  return { year, month, day, hour, minute, second, milliseconds, timezone, timestamp };
+/** An instant as a zone's clocks show it. */
+export function clockFace(time: number, timezone: string): Record<string, string> {
+  const zone = Zone.named(timezone);
+  const fields = Object.entries(FIELDS).map(([name, pattern]) => [name, formatTime(time, zone, pattern)]);
+  return { ...Object.fromEntries(fields), timezone };
 }

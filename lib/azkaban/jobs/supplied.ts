@@ -1,10 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { type JobNode, ownName } from '../../model/graph.js';
 import { sha256 } from '../../model/ids.js';
-import type { ProjectRecord } from '../../model/records.js';
 import type { Pass } from '../../runtime/pass.js';
 import { numberOf } from '../../store/numbers.js';
-import { versionKey } from '../../store/projects.js';
+import { getVersion } from '../../store/versions.js';
 import { clockFace, serverZone } from '../time.js';
 
 /* The `azkaban.*` properties. */
@@ -23,7 +22,7 @@ async function readRunFacts({ services: { store }, run }: Pass): Promise<Entries
   const [execid, projectid, version] = await Promise.all([
     numberOf(store, 'run', run.id),
     numberOf(store, 'project', run.project),
-    store.get<ProjectRecord>(versionKey(run.project, run.version)),
+    getVersion(store, run.project, run.version),
   ]);
   return prefixed('azkaban.flow.', {
     flowid: run.flow,
@@ -31,8 +30,8 @@ async function readRunFacts({ services: { store }, run }: Pass): Promise<Entries
     projectid,
     projectname: run.project,
     projectversion: run.version,
-    projectlastchangedby: version?.data.registeredBy,
-    projectlastchangeddate: version?.data.registeredAt,
+    projectlastchangedby: version.registeredBy,
+    projectlastchangeddate: version.registeredAt,
     submituser: run.launchedBy,
     executionsource: run.scheduledTime === run.launchedAt ? 'adhoc' : 'schedule',
     uuid: sha256(run.id).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5'),
