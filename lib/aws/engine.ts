@@ -15,6 +15,7 @@ import { type Clock, systemClock } from '../ports/clock.js';
 import type { Ports } from '../ports/index.js';
 import { createServices, type Services } from '../runtime/services.js';
 import { TravellingWorkspaces } from '../runtime/workspace/travelling.js';
+import { seedWorkspace } from '../sandbox/seed.js';
 import { readBlob } from '../store/payloads.js';
 import { bundleKey } from '../store/projects.js';
 import { type Settings, secretPrefix } from './settings.js';
@@ -53,7 +54,9 @@ export function openAws(settings: Settings, options: AwsOptions): AwsEngine {
     presence: { id: randomUUID().slice(0, 8), isDead: () => false },
     clock,
     report,
-    workspaces: new TravellingWorkspaces(join(folder, 'workspaces'), { store, blobs }, async () => {}),
+    workspaces: new TravellingWorkspaces(join(folder, 'workspaces'), { store, blobs }, (run, node, into) =>
+      seedWorkspace(workbench.bundles, run, node, into),
+    ),
     sandbox: workbench.sandbox,
     secrets: managedSecrets(secretPrefix(settings.name)),
     random: Math.random,

@@ -68,7 +68,7 @@ export function openLocal(options: LocalOptions): LocalEngine {
   const presence = new LockPresence(join(data, 'processes'));
   const workbench = options.workbench ?? new LocalWorkbench(join(data, 'cache'));
   workbench.readZip = (project, digest) => readBlob(blobs, bundleKey(project, digest));
-  const workspaces = new SharedWorkspaces(join(data, 'workspaces'));
+  const workspaces = new SharedWorkspaces(join(data, 'workspaces'), workbench.bundles);
   const ports = adapt({
     store,
     tokens,

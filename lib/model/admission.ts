@@ -32,6 +32,8 @@ export interface AdmissionFacts {
   enclosing: JobRecord | undefined;
   leaseIsLive: boolean;
   slotIsFree: boolean;
+  /** The job has a condition, and its siblings' outputs do not meet it. */
+  unmet?: boolean | undefined;
   now: number;
 }
 
@@ -70,7 +72,7 @@ function admitQueued({ run, node, job, slotIsFree, now }: AdmissionFacts): Admis
   return slotIsFree ? { verdict: 'run', belowFailure: job.belowFailure } : { verdict: 'hold', hold: { on: 'slot' } };
 }
 
-function admitReady({ run, node, job, parents, enclosing, slotIsFree, now }: AdmissionFacts): Admission {
+function admitReady({ run, node, job, parents, enclosing, unmet, slotIsFree, now }: AdmissionFacts): Admission {
   if (node.enclosing && enclosing && !enclosing.open) {
     if (!isFinal(enclosing.status)) return { verdict: 'hold', hold: { on: 'job', job: node.enclosing.index } };
     if (job.keptAs) return { verdict: 'end', status: job.keptAs, belowFailure: passesFailure(enclosing) || undefined };
@@ -85,7 +87,7 @@ function admitReady({ run, node, job, parents, enclosing, slotIsFree, now }: Adm
   const belowFailure = (!triggered && parents.some(passesFailure)) || undefined;
   if (job.keptAs) return { verdict: 'end', status: job.keptAs, belowFailure };
   if (run.disabled.includes(node.name)) return { verdict: 'end', status: 'SKIPPED', belowFailure };
-  if (mayNotStart(run, node) || (!triggered && !always)) return { verdict: 'end', status: 'CANCELLED' };
+  if (mayNotStart(run, node) || (!triggered && !always) || unmet) return { verdict: 'end', status: 'CANCELLED' };
 
   const failedAt = job.epoch === run.epoch ? job.pastAttempts?.at(-1)?.endedAt : undefined;
   const notBefore = retryDelay && failedAt !== undefined ? failedAt + retryDelay : now;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { azkabanFlow, azkabanJob, azkabanNode } from './azkaban-spec.js';
 import { LIMITS } from './limits.js';
 import { SCHEDULE_LIMITS } from './schedule-limits.js';
 import { notifySpec, scheduleSpec, slaSpec } from './schedule-spec.js';
@@ -22,6 +23,8 @@ const commonJob = {
   /** Full names of siblings. */
   after: z.array(name),
   trigger: z.enum(TRIGGERS).optional(),
+  /** An Azkaban condition, as typed. Its macro is `trigger`. */
+  condition: z.string().optional(),
   retries: z.int().min(0).max(1000).optional(),
   retryDelay: duration.optional(),
   timeout: duration.min(1).optional(),
@@ -43,7 +46,8 @@ const jobSpec = z.discriminatedUnion('kind', [
   z.strictObject({ ...commonJob, kind: z.literal('job') }),
   /** Without `line`, the flow's code works the command out for each attempt. */
   z.strictObject({ ...commonJob, kind: z.literal('command'), line: commandLine.optional() }),
-  z.strictObject({ ...commonJob, kind: z.literal('embed'), flow: name }),
+  z.strictObject({ ...commonJob, ...azkabanNode, kind: z.literal('embed'), flow: name }),
+  z.strictObject({ ...commonJob, ...azkabanJob, kind: z.literal('azkaban') }),
   z.strictObject({
     ...commonJob,
     kind: z.literal('fanOut'),
@@ -66,6 +70,7 @@ export const flowSpec = z.strictObject({
   notify: notifySpec.optional(),
   sla: slaSpec.optional(),
   schedules: z.array(scheduleSpec).max(SCHEDULE_LIMITS.schedulesPerFlow).optional(),
+  azkaban: azkabanFlow.optional(),
   /** Embedded flows are flattened into this list. */
   jobs: z.array(jobSpec),
   source: source.optional(),

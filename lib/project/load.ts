@@ -92,8 +92,18 @@ export async function loadProject(
   if (!PROJECT_NAME.test(name))
     throw invalid(`"${name}" cannot name a project: use a letter, then up to 63 letters, digits, _ or -.`);
   const entry = statSync(full).isDirectory() ? ENTRY_NAMES.map((file) => join(full, file)).find(existsSync) : full;
-  if (!entry || !CODE_EXTENSION.test(extname(entry)))
-    throw invalid(`"${path}" is neither a .ts or .js file nor a folder with a flows.ts.`);
+  if (!entry || (entry === full && extname(full).toLowerCase() === '.zip')) {
+    const { loadAzkaban } = await import('../azkaban/load.js');
+    const project = await loadAzkaban(name, full);
+    // A zip's files have no path on this machine.
+    const placed = (file: string | undefined): string =>
+      file && entry ? file : nearestPath(join(full, file ?? '')) || '.';
+    return { ...project, problems: project.problems.map((problem) => ({ ...problem, file: placed(problem.file) })) };
+  }
+  if (!CODE_EXTENSION.test(extname(entry)))
+    throw invalid(
+      `"${path}" is not a .ts or .js file, a zip or a folder. For Azkaban's files, name the folder that holds them.`,
+    );
 
   const project = await describeCode(entry, name, workbench);
   const checked = project.manifest.flows.length > 0 ? checkManifest(project.manifest) : [];

@@ -3,6 +3,7 @@ import type { JobNode } from '../model/graph.js';
 import { currentJob, type JobRecord } from '../model/records.js';
 import { ABSENT } from '../ports/store.js';
 import { jobKey, readSlots, type Slots } from '../store/jobs.js';
+import { readCondition } from './condition.js';
 import { isLive } from './lease.js';
 import type { Pass } from './pass.js';
 
@@ -25,6 +26,7 @@ export async function readFacts(pass: Pass, node: JobNode): Promise<Facts> {
   const slots = usesSlot(pass, node) ? await readSlots(services.store, run.id) : undefined;
   const [job, ...parents] = items.map((item) => currentJob(item?.data, run)) as [JobRecord, ...JobRecord[]];
   const enclosing = node.enclosing && parents.pop();
+  const { condition } = node.spec;
   return {
     run,
     node,
@@ -35,6 +37,7 @@ export async function readFacts(pass: Pass, node: JobNode): Promise<Facts> {
     slots,
     leaseIsLive: isLive(services, job.lease),
     slotIsFree: !slots || slots.jobs.length < (graph.slots as number) || slots.jobs.includes(node.index),
+    unmet: condition !== undefined && job.status === 'READY' && !(await readCondition(pass, node, condition)),
     now: services.clock.now(),
   };
 }

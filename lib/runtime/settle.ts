@@ -23,6 +23,7 @@ const inDoubt: Failure = {
 const workerLost: Failure = { code: 'WorkerLost', message: 'The worker died during this attempt.' };
 
 function failed(node: JobNode, job: JobRecord, error: Failure): JobRecord {
+  if (node.spec.kind === 'azkaban' && node.spec.succeedOnFailure) return { ...job, status: 'FAILED_SUCCEEDED', error };
   const record: JobRecord = { ...job, status: 'FAILED', error };
   if (!error.permanent && job.attempts - (job.spared ?? 0) <= (node.spec.retries ?? 0)) return reopened(record);
   // Doubt is never absorbed: a run that succeeded could not be restarted to resolve it.

@@ -49,8 +49,13 @@ export class Findings {
     this.add({ severity: 'warning', ...source, message });
   }
 
-  add(problem: Problem): void {
-    this.found.set(`${problem.file}:${problem.line}:${problem.message}`, problem);
+  /** For what may hold of thousands of jobs. It is reported at the first. */
+  warnOnce(source: Source, message: string): void {
+    this.add({ severity: 'warning', ...source, message }, message);
+  }
+
+  add(problem: Problem, key = `${problem.file}:${problem.line}:${problem.message}`): void {
+    if (!this.found.has(key)) this.found.set(key, problem);
   }
 
   get problems(): Problem[] {

@@ -1,7 +1,7 @@
+import { zoneOf } from '../../model/cron/timing.js';
 import { channelOf } from '../../model/recipients.js';
 import type { Notify } from '../../model/schedule-spec.js';
 import type { FlowSpec } from '../../model/spec.js';
-import { zoneOf } from '../../model/cron/timing.js';
 import { serverZone } from '../time.js';
 import type { Findings, FlowDraft } from './draft.js';
 import { LoadedSettings } from './job-settings.js';
@@ -43,8 +43,7 @@ export function flowOptions(
   findings: Findings,
 ): Pick<FlowSpec, 'maxParallel' | 'notify' | 'schedules'> {
   const settings = new LoadedSettings([flow.settings], findings);
-  const timezone = settings.read('millrace.timezone', 'a zone such as America/New_York', validZone
-  );
+  const timezone = settings.read('millrace.timezone', 'a zone such as America/New_York', validZone);
   const { cron } = flow;
   // The machine that loads a project need not be the one that runs it, so its zone cannot be the default.
   if (cron && !timezone && serverZone() !== 'UTC')

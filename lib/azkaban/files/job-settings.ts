@@ -69,7 +69,10 @@ type JobOptions = Pick<
 export function jobOptions(node: NodeDraft, settings: LoadedSettings, findings: Findings): JobOptions {
   const type = node.type.text;
   if (type && !BUILT_IN_TYPES.includes(type) && !settings.has(templateProperty(type)))
-    findings.warn(node.type.source, `There is no job type "${type}", so this job will fail. ${mappingAdvice(type)}`);
+    findings.warnOnce(
+      node.type.source,
+      `There is no job type "${type}", so jobs of that type will fail. ${mappingAdvice(type)}`,
+    );
   for (const [name, { source }] of node.own)
     if (/^job\.notification\..*\.url$/.test(name))
       findings.warn(source, `Millrace does not call job hooks such as ${name}.`);

@@ -14,7 +14,8 @@ export async function propertiesOf(attempt: Attempt, files: Record<string, strin
   const { folder, properties: own } = node.spec as SpecOf<'azkaban'>;
   const { shared, config } = pass.graph.spec.azkaban ?? {};
   const inherited = folder === undefined ? undefined : shared?.[folder];
-  const zone = config?.['millrace.timezone']?.trim() || (own?.['millrace.timezone'] ?? inherited?.['millrace.timezone']);
+  const zone =
+    config?.['millrace.timezone']?.trim() || (own?.['millrace.timezone'] ?? inherited?.['millrace.timezone']);
   const params = Object.entries(call.params).map(([name, value]): [string, string] => [name, String(value)]);
   const paramsOf = ({ name }: JobNode): [string, string][] =>
     params.flatMap(([param, value]) => {

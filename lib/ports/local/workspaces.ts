@@ -1,19 +1,44 @@
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { JobNode } from '../../model/graph.js';
 import { nameKey } from '../../model/ids.js';
 import type { RunRecord } from '../../model/records.js';
+import type { BundleFolders } from '../../sandbox/bundles.js';
+import { needsProjectFiles, reseedWorkspace, seedWorkspace } from '../../sandbox/seed.js';
 import type { Workspace, Workspaces } from '../index.js';
 
 const nothingToDo = async (): Promise<undefined> => {};
 
 /** On one machine the jobs simply share a folder. It belongs to the instance, so a restart finds the files in it. */
 export class SharedWorkspaces implements Workspaces {
-  constructor(private readonly root: string) {}
+  /** Lets jobs that start together wait for one copy of the project. */
+  private readonly seeding = new Map<string, Promise<void>>();
 
-  async open(run: RunRecord): Promise<Workspace> {
-    return {
-      folder: join(this.root, run.project, `${nameKey(run.flow)}-${run.instance.key}`),
-      commit: nothingToDo,
-      close: nothingToDo,
-    };
+  constructor(
+    private readonly root: string,
+    private readonly bundles: BundleFolders,
+  ) {}
+
+  async open(run: RunRecord, node: JobNode): Promise<Workspace> {
+    const folder = join(this.root, run.project, `${nameKey(run.flow)}-${run.instance.key}`);
+    if (needsProjectFiles(node)) {
+      const seeded =
+        this.seeding.get(folder) ?? this.seed(run, node, folder).finally(() => this.seeding.delete(folder));
+      this.seeding.set(folder, seeded);
+      await seeded;
+    }
+    return { folder, commit: nothingToDo, close: nothingToDo };
+  }
+
+  /** A restart may run a newer version, so a note beside the folder says which bundle its files came from. */
+  private async seed(run: RunRecord, node: JobNode, folder: string): Promise<void> {
+    const note = `${folder}.bundle`;
+    const before = existsSync(folder) && existsSync(note) ? await readFile(note, 'utf8') : '';
+    if (before === run.bundle) return;
+    await mkdir(dirname(folder), { recursive: true });
+    if (before) await reseedWorkspace(this.bundles, run, before, folder);
+    else await seedWorkspace(this.bundles, run, node, folder);
+    await writeFile(note, run.bundle);
   }
 }

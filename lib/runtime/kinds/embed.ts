@@ -12,7 +12,7 @@ export const embed: Kind = {
   start: async () => ({ status: 'OPEN' }),
   mayRepeat: () => true,
 
-  async close({ services: { store, blobs }, run }, node) {
+  async close({ services: { store, blobs }, run, graph }, node) {
     const items = await store.getMany<JobRecord>(node.members.map(({ index }) => jobKey(run.id, index)));
     const members = node.members.map((member, at) => ({ node: member, job: currentJob(items[at]?.data, run) }));
     const unfinished = members.find(({ job }) => !isFinal(job.status));
@@ -28,12 +28,18 @@ export const embed: Kind = {
       };
     }
     const leaves = members.filter((member) => member.node.children.length === 0 && member.job.output !== undefined);
-    const fields = leaves.map(
-      async (leaf) => `${JSON.stringify(ownName(leaf.node.spec))}:${await loadPayload(blobs, leaf.job.output)}`,
-    );
+    const fields = leaves.map(async (leaf) => {
+      const output = (await loadPayload(blobs, leaf.job.output)) as string;
+      // Azkaban merges the leaves' properties into one map.
+      return graph.spec.azkaban ? output.slice(1, -1) : `${JSON.stringify(ownName(leaf.node.spec))}:${output}`;
+    });
     return {
       status,
-      output: await savePayload(blobs, instanceFolder(run), `{${(await Promise.all(fields)).join(',')}}`),
+      output: await savePayload(
+        blobs,
+        instanceFolder(run),
+        `{${(await Promise.all(fields)).filter(Boolean).join(',')}}`,
+      ),
     };
   },
 };

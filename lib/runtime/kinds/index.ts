@@ -1,3 +1,4 @@
+import { azkaban } from '../../azkaban/jobs/kind.js';
 import type { JobNode } from '../../model/graph.js';
 import type { JobRecord } from '../../model/records.js';
 import type { JobKind } from '../../model/spec.js';
@@ -12,6 +13,7 @@ const KINDS: Record<JobKind, Kind> = {
   job,
   command,
   embed,
+  azkaban,
   fanOut,
 };
 
