@@ -47,6 +47,15 @@ export function storeContract(open: () => Store | Promise<Store>) {
     expect(await read({ from: 'b/2', below: 'c' })).toEqual(sorted.slice(2, 5));
   });
 
+  test('a query is not coloured by the one before it', async () => {
+    const store = await open();
+    await store.writeMany(['a', 'b'].map((sk) => ({ put: key(sk), data: sk })));
+    const read = async (prefix) => (await queryAll(store, { pk: 'p/test', prefix })).map(({ data }) => data);
+    expect(await read('a')).toEqual(['a']);
+    await store.write([{ delete: key('a') }]);
+    expect(await read('b')).toEqual(['b']);
+  });
+
   test('a put without an index key takes the item out of the index', async () => {
     const store = await open();
     await store.write([{ put: key('a'), data: 1, indexes: { due: key('1') } }]);

@@ -77,10 +77,7 @@ export class SqliteStore implements Store {
     const { from, below } = rangeOf(query);
     const position = query.cursor === undefined ? [] : decodeCursor(query.cursor, 3);
     const sql = selectRange(query.index, query.descending === true, position.length > 0);
-    const values = [query.pk, from, below, limit + 1, ...position];
-    // Most ranges, such as a job's waiters, are empty, and asking for one row costs far less than asking for all.
-    if (!this.row(sql, values)) return { items: [] };
-    const rows = this.reader(sql).all(values) as Row[];
+    const rows = this.reader(sql).all([query.pk, from, below, limit + 1, ...position]) as Row[];
     const last = rows.length > limit ? rows[limit - 1] : undefined;
     return {
       items: rows.slice(0, limit).map(([, pk, sk, version, data]) => ({ pk, sk, version, data: JSON.parse(data) })),
