@@ -2,13 +2,12 @@ import { setImmediate } from 'node:timers/promises';
 import { DURATION_HINT, type Duration, parseDuration } from '../model/duration.js';
 import type { Cancel, Clock } from '../ports/clock.js';
 
-/** How late a poll may fire on a long move, so that a day is not a million polls. Leases are still renewed in time. */
-const POLL_SLACK_MS = 5000;
+/** Leases are still renewed in time. */
+export const POLL_SLACK_MS = 5000;
 
 interface Timer {
   at: number;
-  /** The clock stops here at the latest. */
-  by: number;
+  isPoll: boolean;
   callback(): void;
 }
 
@@ -17,10 +16,14 @@ export class ManualClock implements Clock {
   private time: number;
   private readonly timers = new Set<Timer>();
 
-  /** `settle` resolves once the work that a timer set off is done. */
+  /**
+   * `settle` resolves once the work that a timer set off is done. `pollSlack` is how late a poll may fire on a long
+   * move, so that a day is not a million polls.
+   */
   constructor(
     start: Date | string | number = Date.now(),
     private readonly settle: () => Promise<unknown> = () => setImmediate(),
+    private readonly pollSlack: () => number = () => POLL_SLACK_MS,
   ) {
     this.time = instantOf(start);
   }
@@ -31,7 +34,7 @@ export class ManualClock implements Clock {
 
   after(ms: number, callback: () => void, purpose?: 'poll'): Cancel {
     const at = this.time + Math.max(ms, 0);
-    const timer = { at, by: purpose === 'poll' ? at + POLL_SLACK_MS : at, callback };
+    const timer = { at, isPoll: purpose === 'poll', callback };
     this.timers.add(timer);
     return () => void this.timers.delete(timer);
   }
@@ -45,9 +48,15 @@ export class ManualClock implements Clock {
     const end = instantOf(time);
     if (end < this.time) throw new RangeError(`The clock cannot go back from ${new Date(this.time).toISOString()}.`);
     await this.settle();
-    while (this.time < end || [...this.timers].some(({ at }) => at <= end)) {
-      await this.moveTo([...this.timers].reduce((first, { by }) => Math.min(first, by), end));
-    }
+    while (this.time < end || [...this.timers].some(({ at }) => at <= end)) await this.step(end);
+  }
+
+  /** Moves to the next timer, or to `latest` if that comes first. */
+  step(latest: number): Promise<void> {
+    const slack = this.pollSlack();
+    return this.moveTo(
+      [...this.timers].reduce((first, { at, isPoll }) => Math.min(first, isPoll ? at + slack : at), latest),
+    );
   }
 
   /** Moves in one leap, as when a machine wakes from sleep: leases lapse, and all that is due fires late. */
@@ -70,7 +79,7 @@ function instantOf(time: Date | string | number): number {
   return instant;
 }
 
-function lengthOf(duration: Duration): number {
+export function lengthOf(duration: Duration): number {
   const ms = parseDuration(duration);
   if (ms === undefined) throw new RangeError(`The clock cannot move by ${JSON.stringify(duration)}; ${DURATION_HINT}.`);
   return ms;

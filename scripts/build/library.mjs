@@ -8,6 +8,7 @@ export default function buildLibrary() {
     entryPoints: {
       millrace: 'bin/millrace.ts',
       index: 'lib/sdk/index.ts',
+      testing: 'lib/testing/index.ts',
     },
     outdir: 'dist',
     splitting: true,
