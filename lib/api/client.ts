@@ -1,13 +1,15 @@
 import { userInfo } from 'node:os';
 import type * as z from 'zod';
 import type { Services } from '../runtime/services.js';
-import { type Actor, type Operation, perform } from './operation.js';
+import { performOnce } from './idempotency.js';
+import type { Actor, Operation } from './operation.js';
 
 /** Calls operations, in this process or on a server. A refusal rejects with a Refusal either way. */
 export interface Client {
   call<Input extends z.ZodObject, Output extends z.ZodType>(
     operation: Operation<Input, Output>,
     input: z.input<Input>,
+    idempotencyKey?: string | undefined,
   ): Promise<z.output<Output>>;
 }
 
@@ -22,5 +24,5 @@ export function localActor(): Actor {
 }
 
 export function localClient(services: Services, actor = localActor()): Client {
-  return { call: async (operation, input) => perform(services, operation, input, actor) };
+  return { call: async (operation, input, key) => performOnce(services, operation, input, actor, key) as never };
 }

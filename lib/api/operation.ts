@@ -24,8 +24,12 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
    * what is recorded; false records nothing.
    */
   audit?: false | Auditor<z.output<Input>, z.output<Output>>;
-  /** A request with an `Idempotency-Key` that was seen before gets the saved answer, unless it holds a secret. */
-  repeats?: 'refused';
+  /**
+   * A request with an `Idempotency-Key` that was seen before gets the saved answer, unless this says otherwise.
+   * `refused`: the answer holds a secret, and is not saved. `launch`: it answers with the summary of one new run, and
+   * passes `actor.once` to the launch. `own`: it sees to `actor.once` itself.
+   */
+  repeats?: 'refused' | 'launch' | 'own';
   handle(services: Services, input: z.output<Input>, actor: Actor): Promise<z.output<Output>>;
 }
 

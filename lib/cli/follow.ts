@@ -6,6 +6,7 @@ import { isFinal } from '../model/status.js';
 import type { Connection } from './connection.js';
 import { EXIT } from './exit-codes.js';
 import { note, printError, printResult } from './output.js';
+import { statusLine } from './progress.js';
 import { headline, jobRows, renderRun } from './render.js';
 import type { CommonOptions } from './usage/define.js';
 
@@ -39,12 +40,20 @@ function killOnSignal(connection: Connection, run: string): () => void {
   };
 }
 
+/** A server's run does not depend on this terminal, so losing the terminal must not kill it. */
+function leaveOnSignal(run: string): () => void {
+  const leave = (): void => {
+    note(`Run ${run} goes on. To stop it: millrace kill ${run}`);
+    process.kill(process.pid, 'SIGINT');
+  };
+  process.once('SIGINT', leave);
+  return () => process.off('SIGINT', leave);
+}
+
 /** Stays with a run until it has ended, showing its progress on a terminal. */
 export async function followRun(connection: Connection, run: string): Promise<RunView> {
-  const cancels = [connection.keepMoving(run), killOnSignal(connection, run)];
-  const draw = process.stderr.isTTY
-    ? (await import('log-update')).createLogUpdate(process.stderr, { showCursor: true })
-    : undefined;
+  const cancels = [connection.keepMoving(run), connection.remote ? leaveOnSignal(run) : killOnSignal(connection, run)];
+  const draw = await statusLine();
   try {
     for (;;) {
       const view = await connection.call(showRun, { run, wait: draw ? REDRAW_MS : QUIET_WAIT_MS });

@@ -1,7 +1,7 @@
 import { runIdOf, sortablePartOf } from '../model/ids.js';
 import type { JsonObject } from '../model/json.js';
 import type { RunRecord } from '../model/records.js';
-import type { Page, Query, Store } from '../ports/store.js';
+import type { Page, Query, Store, Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { type AuditRecord, type AuditScope, auditSource, projectOf, putAudit } from '../store/audit.js';
 import { getRun } from '../store/runs.js';
@@ -24,10 +24,14 @@ function shortened(details: object): JsonObject {
   );
 }
 
+/** The record as a write, to go in the transaction that does the deed. */
+export function auditWrite({ clock, newId }: Services, { details = {}, ...deed }: Deed): Write {
+  return putAudit({ ...deed, id: newId(), at: clock.now(), project: projectOf(deed), details: shortened(details) });
+}
+
 /** Records what has been done. It never fails: the caller would take that to mean that the deed was not done. */
-export async function recordAudit({ store, clock, newId, report }: Services, deed: Deed): Promise<void> {
-  const record = { ...deed, id: newId(), at: clock.now(), project: projectOf(deed) };
-  await store.write([putAudit({ ...record, details: shortened(deed.details ?? {}) })]).catch(report);
+export async function recordAudit(services: Services, deed: Deed): Promise<void> {
+  await services.store.write([auditWrite(services, deed)]).catch(services.report);
 }
 
 function launchOf({ id, launchedAt, launchedBy, project, flow, params }: RunRecord): AuditRecord {

@@ -1,3 +1,4 @@
+import type { Once } from '../model/access.js';
 import { conflict, invalid, type Refusal } from '../model/errors.js';
 import type { FlowGraph } from '../model/graph.js';
 import { occasionKey } from '../model/identity.js';
@@ -10,6 +11,7 @@ import { ABSENT, type Item, keyOf, type Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { jobKey } from '../store/jobs.js';
 import { flowOf, getProject } from '../store/projects.js';
+import { claimLaunch, findClaim } from '../store/requests.js';
 import { getInstance, getRun, putActive, putInstance, putRun, runKey } from '../store/runs.js';
 import { planCarryOver, type RestartPlan, type RestartRequest } from './carry-over.js';
 import { whyClosed, whyNotRestartable } from './instances.js';
@@ -23,6 +25,8 @@ export interface LaunchRequest extends RestartRequest {
   failureAction?: FailureAction | undefined;
   disabled?: string[] | undefined;
   by: string;
+  /** Stored with the run. A second launch with the same key is refused. */
+  once?: Once | undefined;
   scheduledTime?: number | undefined;
   /** What makes an instance of a flow with no `identity`, such as one fire. By default each launch is its own. */
   occasion?: string | undefined;
@@ -120,6 +124,7 @@ async function storeAfter(
 ): Promise<RunRecord | undefined> {
   const { store } = services;
   let { run } = draft;
+  const { once } = draft.request;
   let carried: Write[] = [];
   if (instance) {
     const { data: latest } = await getRun(store, instance.data.latestRun);
@@ -136,10 +141,20 @@ async function storeAfter(
     // Too many for one transaction, but nothing leads to them until the run's header is there.
     await store.writeMany(carried);
   }
-  if (await store.write([putInstance(run, instance), putRun(run, ABSENT), putActive(run), ...along])) return run;
+  if (
+    await store.write([
+      putInstance(run, instance),
+      putRun(run, ABSENT),
+      putActive(run),
+      ...claimLaunch(once, run.id),
+      ...along,
+    ])
+  )
+    return run;
   // A write that was sent again after its answer was lost fails, although it has been made.
   if (await store.get(runKey(run.id))) return run;
   await store.writeMany(carried.map((write) => ({ delete: keyOf(write) })));
+  if (once && (await findClaim(store, once))) throw conflict('AlreadyLaunched', 'This request has launched a run.');
   return undefined;
 }
 

@@ -7,9 +7,11 @@ import { sha256 } from '../model/ids.js';
 import type { ProjectRecord } from '../model/records.js';
 import type { FlowSpec, Manifest } from '../model/spec.js';
 import type { Blobs } from '../ports/blobs.js';
-import { ABSENT } from '../ports/store.js';
+import { ABSENT, type Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { bundleKey, findProject, putProject, specKey } from '../store/projects.js';
+import { readVersions } from '../store/versions.js';
+import { auditWrite } from './audit.js';
 
 const FLOWS_AT_ONCE = 8;
 
@@ -23,7 +25,7 @@ export interface Registration {
   by: string;
 }
 
-async function putOnce(blobs: Blobs, key: string, content: Uint8Array | string): Promise<void> {
+export async function putOnce(blobs: Blobs, key: string, content: Uint8Array | string): Promise<void> {
   if (!(await blobs.has(key))) await blobs.put(key, content);
 }
 
@@ -37,17 +39,30 @@ export async function storeSpec(blobs: Blobs, project: string, flow: FlowSpec): 
 
 export type ProjectVersion = Omit<ProjectRecord, 'version' | 'registeredAt'>;
 
-/** The one write that users see: until it, they have the old version whole. The same content makes no new version. */
-export async function activateVersion({ store, clock }: Services, next: ProjectVersion): Promise<ProjectRecord> {
+export function checkOwner(current: ProjectRecord | undefined, owner: ProjectRecord['owner']): void {
+  if (!current || current.owner === owner) return;
+  throw conflict(
+    'OwnedElsewhere',
+    `Project "${current.name}" is deployed through ${current.owner === 'cdk' ? 'CDK' : 'the API'}. Change it there, or pick another name.`,
+  );
+}
+
+/**
+ * The one write that users see: until it, they have the old version whole. The same content makes no new version.
+ * `conditions` gives checks to add to that write, and throws once they can no longer hold.
+ */
+export async function activateVersion(
+  services: Services,
+  next: ProjectVersion,
+  conditions?: () => Promise<Write[]>,
+): Promise<ProjectRecord> {
+  const { store, clock } = services;
+  const { name, registeredBy: by } = next;
   for (;;) {
-    const before = await findProject(store, next.name);
+    const checks = (await conditions?.()) ?? [];
+    const before = await findProject(store, name);
     const current = before?.data;
-    if (current && current.owner !== next.owner) {
-      throw conflict(
-        'OwnedElsewhere',
-        `Project "${next.name}" is deployed through ${current.owner === 'cdk' ? 'CDK' : 'the API'}. Change it there, or pick another name.`,
-      );
-    }
+    checkOwner(current, next.owner);
     if (
       current?.bundle === next.bundle &&
       current.runner === next.runner &&
@@ -55,27 +70,36 @@ export async function activateVersion({ store, clock }: Services, next: ProjectV
       isDeepStrictEqual(current.flows, next.flows)
     )
       return current;
-    const project = { ...next, version: (current?.version ?? 0) + 1, registeredAt: clock.now() };
-    if (await store.write(putProject(project, before?.version ?? ABSENT))) return project;
+    // Runs of a deleted project name its versions, so the numbers go on from there.
+    const version = ((current ?? (await readVersions(store, name, { limit: 1 })).items[0])?.version ?? 0) + 1;
+    const project = { ...next, version, registeredAt: clock.now() };
+    const audit = auditWrite(services, { by, action: 'projects.deploy', project: name, details: { version } });
+    if (await store.write([...putProject(project, before?.version ?? ABSENT), audit, ...checks])) return project;
   }
 }
 
-/** Stores a project, compiles its flows, creates their machines and makes it the current version. Safe to repeat. */
+/** Stores a flow and creates its machine. Users see neither until a version that names them is current. */
+export async function deployFlow(
+  { blobs, machines }: Services,
+  project: string,
+  flow: FlowSpec,
+): Promise<ProjectRecord['flows'][number]> {
+  const definition = compile(new FlowGraph(flow), { ...machines.target, project });
+  const [spec, machine] = await Promise.all([
+    storeSpec(blobs, project, flow),
+    machines.publish(project, flow.name, definition),
+  ]);
+  return { name: flow.name, spec, machine };
+}
+
+/** Registers a project in one go, for a caller with no limit on its time. Safe to repeat. */
 export async function registerProject(
   services: Services,
   { name, manifest, bundle, path, by }: Registration,
 ): Promise<ProjectRecord> {
   const { blobs, machines } = services;
-  const deploy = async (flow: FlowSpec): Promise<ProjectRecord['flows'][number]> => {
-    const definition = compile(new FlowGraph(flow), { ...machines.target, project: name });
-    const [spec, machine] = await Promise.all([
-      storeSpec(blobs, name, flow),
-      machines.publish(name, flow.name, definition),
-    ]);
-    return { name: flow.name, spec, machine };
-  };
   const [flows] = await Promise.all([
-    pMap(manifest.flows, deploy, { concurrency: FLOWS_AT_ONCE }),
+    pMap(manifest.flows, (flow) => deployFlow(services, name, flow), { concurrency: FLOWS_AT_ONCE }),
     bundle.zip && putOnce(blobs, bundleKey(name, bundle.digest), bundle.zip),
   ]);
   return activateVersion(services, {

@@ -12,7 +12,9 @@ import { whyClosed } from './instances.js';
 import { checkDisabled, createRun, type Draft, draftRun, type LaunchRequest, planNextRun } from './launch.js';
 import { startPass } from './passes.js';
 
-export interface RestartOptions extends RestartRequest, Pick<LaunchRequest, 'by' | 'params' | 'failureAction'> {
+export interface RestartOptions
+  extends RestartRequest,
+    Pick<LaunchRequest, 'by' | 'once' | 'params' | 'failureAction'> {
   /** Jobs to add to the latest run's list of disabled jobs. */
   disabled?: string[] | undefined;
   /** Jobs to take off that list. */

@@ -1,19 +1,24 @@
 import pMap from 'p-map';
 import type { Item } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
+import { type Expiring, expire } from '../store/expiring.js';
 import { DUE_PARTITION, ordinal } from '../store/keys.js';
+import type { RegistrationRecord } from '../store/registrations.js';
 import type { ActiveMarker } from '../store/runs.js';
+import { tendRegistration } from './registrations.js';
 import { tendRun } from './tend.js';
 
 const ITEMS_AT_ONCE = 16;
 
 /** The records that stand in the `due` index, told apart by `kind`. */
-type Due = ActiveMarker;
+type Due = Expiring | RegistrationRecord | ActiveMarker;
 
 /** Each must be safe to call twice at once, and for an item that is no longer due: the index may lag. */
 const HANDLERS: {
   [Kind in Due['kind']]: (services: Services, item: Item<Extract<Due, { kind: Kind }>>) => Promise<unknown>;
 } = {
+  expiring: expire,
+  registration: (services, item) => tendRegistration(services, item),
   run: (services, { data }) => tendRun(services, data.run),
 };
 

@@ -8,6 +8,14 @@ export type Role = (typeof ROLES)[number];
 export interface Actor {
   name: string;
   role: Role;
+  once?: Once | undefined;
+}
+
+/** Marks a request that must not be carried out twice. Both fields are digests. */
+export interface Once {
+  key: string;
+  /** Tells a repeat from another request that reuses the key. */
+  request: string;
 }
 
 /** The holder of the token that a server is given at its start, which is not in the store. */

@@ -6,7 +6,7 @@ import { formatBytes, LIMITS } from '../model/limits.js';
 
 export type Files = Record<string, Uint8Array>;
 
-function unzip(zip: Uint8Array): Files {
+function unzip(zip: Uint8Array, inflate = true): Files {
   let bytes = 0;
   return unzipSync(zip, {
     filter({ name, originalSize }) {
@@ -15,9 +15,14 @@ function unzip(zip: Uint8Array): Files {
         throw new RangeError(`The bundle unpacks to more than ${formatBytes(LIMITS.unpackedBytes)}`);
       if (isAbsolute(name) || normalize(name).split(/[\\/]/)[0] === '..')
         throw new RangeError(`The bundle's entry ${name} lies outside it`);
-      return !name.endsWith('/');
+      return inflate && !name.endsWith('/');
     },
   });
+}
+
+/** Throws if the zip's list of entries is one that `BundleFolders` would refuse. */
+export function checkZip(zip: Uint8Array): void {
+  unzip(zip, false);
 }
 
 /** Unpacks each bundle once, into a folder that is whole or absent. A bundle is named `project/digest`. */

@@ -1,7 +1,16 @@
 import { notFound } from '../model/errors.js';
 import { isRunId, nameKey, projectOfRun, sortablePartOf } from '../model/ids.js';
 import type { InstanceRecord, RunRecord } from '../model/records.js';
-import { ABSENT, type Item, type Key, type Page, queryAll, type Store, type Write } from '../ports/store.js';
+import {
+  ABSENT,
+  type Item,
+  type Key,
+  type Page,
+  type Query,
+  queryAll,
+  type Store,
+  type Write,
+} from '../ports/store.js';
 import { dueKey, instancePartition } from './keys.js';
 
 export function runKey(run: string): Key {
@@ -18,10 +27,19 @@ function flowGroup(project: string, flow: string): string {
   return `${project}/runs/${nameKey(flow)}`;
 }
 
+/** Runs that failed or were killed. A header is never due, so it has that index to spare, and a success pays nothing. */
+export const BAD_RUNS = { index: 'due', pk: '#runs/bad' } as const;
+
 export function putRun(run: RunRecord, expect: number): Write {
   const sk = sortablePartOf(run.id);
   const indexes = { timeline: { pk: '#runs', sk }, group: { pk: flowGroup(run.project, run.flow), sk } };
-  return { put: runKey(run.id), data: run, indexes, expect };
+  const bad = run.ended !== undefined && run.ended.status !== 'SUCCEEDED';
+  return {
+    put: runKey(run.id),
+    data: run,
+    indexes: bad ? { ...indexes, due: { pk: BAD_RUNS.pk, sk } } : indexes,
+    expect,
+  };
 }
 
 /** Applies `change` to the newest header until the write holds. A change that returns undefined writes nothing. */
@@ -46,15 +64,14 @@ export interface RunFilter {
   cursor?: string | undefined;
 }
 
+export function runSource({ project, flow }: RunFilter): Query {
+  if (project === undefined) return { index: 'timeline', pk: '#runs' };
+  return flow === undefined ? { pk: `${project}/runs` } : { index: 'group', pk: flowGroup(project, flow) };
+}
+
 /** Newest first. */
-export async function listRuns(store: Store, { project, flow, limit, cursor }: RunFilter): Promise<Page<RunRecord>> {
-  const source =
-    project === undefined
-      ? ({ index: 'timeline', pk: '#runs' } as const)
-      : flow === undefined
-        ? { pk: `${project}/runs` }
-        : ({ index: 'group', pk: flowGroup(project, flow) } as const);
-  const page = await store.query<RunRecord>({ ...source, descending: true, limit, cursor });
+export async function listRuns(store: Store, { limit, cursor, ...filter }: RunFilter): Promise<Page<RunRecord>> {
+  const page = await store.query<RunRecord>({ ...runSource(filter), descending: true, limit, cursor });
   return { items: page.items.map((item) => item.data), cursor: page.cursor };
 }
 

@@ -2,11 +2,12 @@ import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { Refusal } from '../../model/errors.js';
 import type { Services } from '../../runtime/services.js';
+import { INTERNAL_ERROR, problem, problemOf } from '../problem.js';
 import { API_ROOT } from '../protocol.js';
 import type { AppContext } from './context.js';
 import { type AdminToken, Gate } from './gate.js';
 import { MOUNTS } from './mounts.js';
-import { answerProblem, problem, problemOf } from './problems.js';
+import { answerProblem } from './problems.js';
 import { addApiRoutes } from './routes.js';
 
 export interface AppOptions extends Pick<AppContext, 'services' | 'addressOf'> {
@@ -61,7 +62,7 @@ export function createApp(options: AppOptions): Hono {
     if (error instanceof HTTPException) return answerProblem(c, problem(error.status, 'BadRequest', error.message));
     // A client that left in mid-request is no fault of ours.
     if (!c.req.raw.signal.aborted) services.report(error);
-    return answerProblem(c, problem(500, 'InternalError', "Millrace failed. The server's log has the cause."));
+    return answerProblem(c, INTERNAL_ERROR);
   });
   return app;
 }

@@ -3,11 +3,10 @@ import { bodyLimit } from 'hono/body-limit';
 import * as z from 'zod';
 import { invalid, Refusal } from '../../model/errors.js';
 import { formatBytes } from '../../model/limits.js';
+import { parseJson } from '../json.js';
 import { API_LIMITS } from '../limits.js';
 import type { Operation } from '../operation.js';
 import { takesBody } from '../protocol.js';
-
-const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Reads a request's body, and refuses one that is too large before it has all arrived. */
 export async function readBody(c: Context, maxSize: number): Promise<Uint8Array> {
@@ -19,29 +18,6 @@ export async function readBody(c: Context, maxSize: number): Promise<Uint8Array>
   if (length === undefined) await bodyLimit({ maxSize, onError })(c, async () => {});
   else if (Number(length) > maxSize) onError();
   return new Uint8Array(await c.req.arrayBuffer());
-}
-
-function checkValues(value: unknown, depth: number): void {
-  if (typeof value === 'number' && Number.isInteger(value) && !Number.isSafeInteger(value))
-    throw invalid(`A number near ${value} is too large to keep all of its digits. Send it as text.`);
-  if (typeof value !== 'object' || value === null) return;
-  if (depth > API_LIMITS.requestDepth) throw invalid(`The JSON nests deeper than ${API_LIMITS.requestDepth} levels.`);
-  for (const part of Object.values(value)) checkValues(part, depth + 1);
-}
-
-export function parseJson(content: Uint8Array | string, what: string): unknown {
-  let value: unknown;
-  try {
-    value = JSON.parse(typeof content === 'string' ? content : UTF8.decode(content));
-  } catch (error) {
-    // The parser's own message quotes the text, which may hold a secret.
-    const where = /at position \d+/.exec((error as Error).message)?.[0];
-    throw invalid(
-      `${what} is not valid ${error instanceof SyntaxError ? 'JSON' : 'UTF-8'}${where ? ` ${where}` : ''}.`,
-    );
-  }
-  checkValues(value, 1);
-  return value;
 }
 
 function bare(schema: z.core.$ZodType | undefined): z.core.$ZodType | undefined {

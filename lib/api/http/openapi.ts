@@ -14,6 +14,15 @@ const IDEMPOTENCY_KEY = {
   schema: { type: 'string', minLength: 1, maxLength: API_LIMITS.idempotencyKeyLength },
 };
 
+const UPLOAD_CONTENT = {
+  operationId: 'putUpload',
+  summary: 'Send the content of an upload whose address is on this server',
+  tags: ['uploads'],
+  parameters: [{ name: 'upload', in: 'path', required: true, schema: { type: 'string' } }],
+  requestBody: { required: true, content: { 'application/octet-stream': {} } },
+  responses: { 204: { description: 'It is stored' }, default: { $ref: '#/components/responses/Problem' } },
+};
+
 /** Zod puts a recursive part under `$defs`, which in an OpenAPI document must move to `components`. */
 function toSchema(type: z.ZodType, io: 'input' | 'output', owner: string, components: Record<string, unknown>): Schema {
   const text = JSON.stringify(z.toJSONSchema(type, { io, unrepresentable: 'any' }));
@@ -70,7 +79,7 @@ function describeOperation(name: string, operation: Operation, components: Recor
 
 export function openApiDocument(operations: Record<string, Operation>): object {
   const schemas: Record<string, unknown> = {};
-  const paths: Record<string, object> = {};
+  const paths: Record<string, object> = { [`${API_ROOT}/uploads/{upload}`]: { put: UPLOAD_CONTENT } };
   for (const [name, operation] of Object.entries(operations)) {
     const path = API_ROOT + operation.path;
     paths[path] = { ...paths[path], [operation.method]: describeOperation(name, operation, schemas) };

@@ -1,17 +1,7 @@
-import { STATUS_CODES } from 'node:http';
 import type { Context } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import type { Refusal } from '../../model/errors.js';
 import { API_LIMITS } from '../limits.js';
 import { type ProblemView, STATUS_OF_REFUSAL } from '../protocol.js';
-
-export function problem(status: number, code: string, detail: string): ProblemView {
-  return { title: STATUS_CODES[status] ?? code, status, code, detail };
-}
-
-export function problemOf({ kind, code, message, details }: Refusal): ProblemView {
-  return { ...problem(STATUS_OF_REFUSAL[kind], code, message), ...details };
-}
 
 export function answerProblem(c: Context, body: ProblemView): Response {
   if (body.status === STATUS_OF_REFUSAL.unauthenticated) c.header('WWW-Authenticate', 'Bearer');

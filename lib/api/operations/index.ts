@@ -1,10 +1,13 @@
 /* Every operation. The HTTP API serves each export of this file. */
 
 export * from './audit.js';
+export * from './batch.js';
 export * from './controls.js';
+export * from './deploys.js';
 export * from './instances.js';
 export * from './launches.js';
 export * from './logs.js';
+export * from './overview.js';
 export * from './projects.js';
 export * from './runs.js';
 export * from './tokens.js';

@@ -21,9 +21,11 @@ export const launchRun = operation({
   role: 'operator',
   input: z.strictObject({ project: z.string(), flow: z.string(), ...launchOptions }),
   output: runSummary,
+  repeats: 'launch',
   // The run says who launched it. What they chose for a restart needs a record of its own.
   audit: (_, run) => run.restartOf !== null && { action: 'runs.restart', run: run.id },
-  handle: async (services, request, actor) => summariseRun(await launch(services, { ...request, by: actor.name })),
+  handle: async (services, request, actor) =>
+    summariseRun(await launch(services, { ...request, by: actor.name, once: actor.once })),
 });
 
 const restartInput = z.strictObject({
@@ -40,9 +42,10 @@ export const restartRun = operation({
   role: 'operator',
   input: restartInput,
   output: runSummary,
+  repeats: 'launch',
   audit: ({ run: _, ...choices }, { id, restartOf }) => ({ run: id, details: { ...choices, restartOf } }),
   handle: async (services, { run, ...request }, actor) =>
-    summariseRun(await restart(services, run, { ...request, by: actor.name })),
+    summariseRun(await restart(services, run, { ...request, by: actor.name, once: actor.once })),
 });
 
 export const previewRestart = operation({

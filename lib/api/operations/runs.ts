@@ -2,9 +2,13 @@ import pMap from 'p-map';
 import * as z from 'zod';
 import { awaitEnd } from '../../control/await-end.js';
 import { invalid } from '../../model/errors.js';
+import { isFinal, RUN_STATUSES } from '../../model/status.js';
+import type { Store } from '../../ports/store.js';
 import { readPass } from '../../runtime/pass.js';
+import { flowOf, getProject } from '../../store/projects.js';
+import { searchRuns } from '../../store/run-search.js';
 import { listRuns as readRuns } from '../../store/runs.js';
-import { flag, operation, pageOf, paging, wholeNumber } from '../operation.js';
+import { flag, operation, pageOf, paging, projectName, wholeNumber } from '../operation.js';
 import { type JobView, jobView, OutputBudget, viewJobs } from '../views/job.js';
 import { runView, summariseRun, viewRun } from '../views/run.js';
 
@@ -38,22 +42,34 @@ export const showJob = operation({
   },
 });
 
+/** A mistyped name must not pass for a flow that has never run. A deleted project or flow still has its runs. */
+async function checkNames(store: Store, project: string, flow: string | undefined): Promise<void> {
+  if ((await readRuns(store, { project, flow, limit: 1 })).items.length > 0) return;
+  const current = await getProject(store, project);
+  if (flow !== undefined) flowOf(current, flow);
+}
+
 export const listRuns = operation({
   summary: 'Runs, newest first',
   method: 'get',
   path: '/runs',
   role: 'viewer',
   input: z.strictObject({
-    project: z.string().optional(),
+    project: projectName.optional(),
     flow: z.string().optional(),
+    status: z.array(z.enum(RUN_STATUSES)).min(1).optional().describe('Any of these'),
+    unfinished: flag.default(false).describe('Only runs that have not ended'),
     jobs: flag.default(false).describe("Include each run's jobs"),
     ...paging(20, 200),
   }),
   output: pageOf(runView.partial({ jobs: true })),
-  async handle(services, { jobs, ...filter }) {
+  async handle(services, { jobs, status, unfinished, ...filter }) {
     if (filter.flow !== undefined && filter.project === undefined)
       throw invalid('To list the runs of a flow, name its project too.', 'project');
-    const { items, cursor = null } = await readRuns(services.store, filter);
+    const statuses = unfinished ? (status ?? RUN_STATUSES).filter((each) => !isFinal(each)) : status;
+    const { store } = services;
+    const { items, cursor = null } = await (statuses ? searchRuns(store, filter, statuses) : readRuns(store, filter));
+    if (items.length === 0 && filter.project !== undefined) await checkNames(store, filter.project, filter.flow);
     const budget = new OutputBudget();
     return {
       items: jobs

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { localActor } from '../../api/client.js';
+import { checkTokenText } from '../../api/remote-client.js';
 import { registerProject } from '../../control/register.js';
 import { newToken } from '../../control/tokens.js';
 import { openLocal } from '../../local/engine.js';
 import { startServer } from '../../local/server.js';
-import { invalid } from '../../model/errors.js';
 import { print } from '../output.js';
 import { loadValidProject, withWorkbench } from '../project.js';
 import type { CommonOptions } from '../usage/define.js';
@@ -24,8 +24,7 @@ function announce(url: string, token: string, given: boolean, { json, data }: Se
 
 export async function serve(path: string | undefined, options: ServeOptions): Promise<void> {
   const given = process.env.MILLRACE_TOKEN?.trim();
-  if (given && !/^[!-~]+$/.test(given))
-    throw invalid('MILLRACE_TOKEN must be ASCII with no spaces, as it is sent in a header.');
+  if (given) checkTokenText(given);
   const adminToken = given || newToken();
   const project =
     path === undefined

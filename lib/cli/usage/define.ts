@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 
 /* The files of this folder say what commands take. They load a command's code only to run it, so that help is quick. */
 
@@ -6,7 +6,17 @@ export type AddCommands = (program: Command) => void;
 
 export interface CommonOptions {
   data: string;
+  url?: string | undefined;
   json?: boolean;
+}
+
+/** What is typed outranks the environment, so a command that names a folder never reaches a server. */
+function choosePlace(command: Command): void {
+  const typed = (name: string): boolean => command.getOptionValueSource(name) === 'cli';
+  if (typed('url') && typed('data')) command.error('error: give --url or --data, not both');
+  // An unset shell variable must not turn a command for a server into a local one.
+  if (typed('url') && command.getOptionValue('url') === '') command.error('error: --url is empty');
+  if (typed('data')) command.setOptionValue('url', undefined);
 }
 
 /** Adds a command with the options that all take. */
@@ -16,8 +26,10 @@ export function define(parent: Command, usage: string, description: string, exam
     .description(description)
     .optionsGroup('Common options:')
     .option('--data <dir>', 'the local data folder', '.millrace')
+    .addOption(new Option('--url <url>', 'a server to use instead, with MILLRACE_TOKEN').env('MILLRACE_URL'))
     .option('--json', 'print the result as JSON')
     .optionsGroup('Options:')
+    .hook('preAction', choosePlace)
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  millrace ${example}`).join('\n')}`);
 }
 

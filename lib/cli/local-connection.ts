@@ -1,0 +1,38 @@
+import { resolve } from 'node:path';
+import { localActor, localClient } from '../api/client.js';
+import { registerProject } from '../control/register.js';
+import { tendRun } from '../control/tend.js';
+import { hasData, type LocalOptions, openLocal } from '../local/engine.js';
+import { Refusal } from '../model/errors.js';
+import { repeat } from '../ports/clock.js';
+import { getProject } from '../store/projects.js';
+import { getRun } from '../store/runs.js';
+import { type Connection, NO_DATA } from './connection.js';
+
+const TEND_MS = 1000;
+
+export function connectLocally(options: LocalOptions, create: boolean): Connection {
+  if (!create && !hasData(options.data))
+    throw new Refusal(
+      'notFound',
+      NO_DATA,
+      `There is no data in "${options.data}" yet. Run a flow first, or name a folder with --data or a server with --url.`,
+    );
+  const engine = openLocal(options);
+  const { services, machines } = engine;
+  return {
+    ...localClient(services),
+    remote: false,
+    async register(project, path) {
+      return (await registerProject(services, { ...project, path: resolve(path), by: localActor().name })).version;
+    },
+    pathOf: async (project) => (await getProject(services.store, project)).path,
+    keepMoving: (run) => repeat(services.clock, TEND_MS, () => tendRun(services, run), services.report),
+    async adopt(run) {
+      await tendRun(services, run);
+      const { data } = await getRun(services.store, run);
+      return !data.ended && machines.hostsRun(run);
+    },
+    close: () => engine.close(),
+  };
+}
