@@ -13,12 +13,14 @@ const FLOW_1 = {
 };
 const FLOW_2 = {
   ...PROJECT,
-  'f.flow': 'nodes:\n  - name: étape\n    type: command\n    config:\n      command: echo 表\n  - name: end\n    type: noop\n    dependsOn:\n      - étape\n',
+  'f.flow':
+    'nodes:\n  - name: étape\n    type: command\n    config:\n      command: echo 表\n  - name: end\n    type: noop\n    dependsOn:\n      - étape\n',
 };
 
 const mapFiles = (files, change) => Object.fromEntries(Object.entries(files).map(([name, text]) => change(name, text)));
 const noop = (after = '') => `type=noop\ndependencies=${after}`;
-const flowsOf = ({ manifest }) => Object.fromEntries(manifest.flows.map(({ name, jobs }) => [name, jobs.map((job) => job.name)]));
+const flowsOf = ({ manifest }) =>
+  Object.fromEntries(manifest.flows.map(({ name, jobs }) => [name, jobs.map((job) => job.name)]));
 
 /** As macOS writes it: names in UTF-8, without the flag that says so. */
 function withoutUtf8Flag(zip) {
@@ -42,8 +44,23 @@ describe.each([
     ['with no last line break', texts((text) => text.trimEnd())],
     ['from a zip', () => loadZip(zipOf(files))],
     ['with a folder on top', () => loadZip(zipOf({ 'top/': '', ...names((name) => `top/${name}`) }))],
-    ['from Windows', () => loadZip(zipOf({ ...names((name) => `top/${name}`.replaceAll('/', '\\')), 'Thumbs.db': 'x' }))],
-    ['from macOS', () => loadZip(withoutUtf8Flag(zipOf({ ...names((name) => `top/${name.normalize('NFD')}`), '__MACOSX/top/._x.job': '\0', 'top/.DS_Store': '\0' })))],
+    [
+      'from Windows',
+      () => loadZip(zipOf({ ...names((name) => `top/${name}`.replaceAll('/', '\\')), 'Thumbs.db': 'x' })),
+    ],
+    [
+      'from macOS',
+      () =>
+        loadZip(
+          withoutUtf8Flag(
+            zipOf({
+              ...names((name) => `top/${name.normalize('NFD')}`),
+              '__MACOSX/top/._x.job': '\0',
+              'top/.DS_Store': '\0',
+            }),
+          ),
+        ),
+    ],
   ])('%s', async (_how, load) => {
     const [clean, other] = [await loadFiles(files), await load()];
     expect(clean.manifest.flows).toHaveLength(1);
@@ -57,7 +74,10 @@ test('Flow 1.0: jobs inherit settings, and the last job gives the mail lists', a
       name: 'end',
       maxParallel: 10,
       notify: { failure: ['ops@example.com', 'dev@example.com'], success: [] },
-      jobs: [{ name: 'étape', retries: 2, retryDelay: 500 }, { trigger: 'all_done', folder: 'sub' }],
+      jobs: [
+        { name: 'étape', retries: 2, retryDelay: 500 },
+        { trigger: 'all_done', folder: 'sub' },
+      ],
     },
   ]);
 });
@@ -95,14 +115,20 @@ nodes:
 });
 
 test('a trigger with dependencies is never installed as a plain schedule', async () => {
-  const trigger = 'trigger: { maxWaitMins: 5, schedule: { type: cron, value: 0 0 9 ? * * }, triggerDependencies: [{ name: n, type: kafka }] }';
+  const trigger =
+    'trigger: { maxWaitMins: 5, schedule: { type: cron, value: 0 0 9 ? * * }, triggerDependencies: [{ name: n, type: kafka }] }';
   const project = await loadFiles({ ...PROJECT, 'f.flow': `${trigger}\nnodes: [{ name: a, type: noop }]` });
-  expect([project.manifest.flows[0].schedules, problemsOf(project, 'warning')]).toEqual([undefined, [expect.stringContaining('will NOT start')]]);
+  expect([project.manifest.flows[0].schedules, problemsOf(project, 'warning')]).toEqual([
+    undefined,
+    [expect.stringContaining('will NOT start')],
+  ]);
 });
 
 test('a folder on top stays when a flow names its scripts through it', async () => {
   const flow = 'nodes: [{ name: a, type: command, config: { command: sh top/a.sh } }]';
-  const { bundle } = await loadZip(zipOf({ 'top/p.project': PROJECT['p.project'], 'top/f.flow': flow, 'top/a.sh': '', 'top/out/': '' }));
+  const { bundle } = await loadZip(
+    zipOf({ 'top/p.project': PROJECT['p.project'], 'top/f.flow': flow, 'top/a.sh': '', 'top/out/': '' }),
+  );
   expect(Object.keys(unzipSync(bundle.zip))).toEqual(['top/a.sh', 'top/f.flow', 'top/out/.keep', 'top/p.project']);
 });
 
@@ -152,12 +178,14 @@ test.each([
   [`a0: &a0 x\n${bomb}`, /too large/],
   ['a: &a [*a]', /too large/],
   ['['.repeat(20_000), /^f.flow:1: /],
-])('Flow 2.0 refuses %.60j', async (text, problem) => {
+])('Flow 2.0 refuses file %#', async (text, problem) => {
   expect(problemsOf(await loadFiles({ ...PROJECT, 'f.flow': text }))).toContainEqual(expect.stringMatching(problem));
 });
 
 test('.flow files with no .project file are refused', async () => {
-  expect(problemsOf(await loadFiles({ 'f.flow': FLOW_2['f.flow'] }))).toEqual([expect.stringContaining('needs a .project')]);
+  expect(problemsOf(await loadFiles({ 'f.flow': FLOW_2['f.flow'] }))).toEqual([
+    expect.stringContaining('needs a .project'),
+  ]);
 });
 
 test('embedding that multiplies, and a very long chain, are refused', async () => {

@@ -65,8 +65,12 @@ test.each(['command.1', 'env.BASH_ENV', 'runtimeProperty[a][command]'])('a run c
 test('properties take precedence as in Azkaban', async () => {
   const levels = ['root', 'folder', 'param', 'outerParent', 'embed', 'embedRuntime', 'parent', 'own', 'runtime'];
   const from = (level) => levels.slice(levels.indexOf(level)).map((key) => [key, level]);
-  const lines = (level) => from(level).map((pair) => `${pair.join('=')}\n`).join('');
-  const outputs = (level) => `printf '%s' '${JSON.stringify(Object.fromEntries(from(level)))}' > "$JOB_OUTPUT_PROP_FILE"`;
+  const lines = (level) =>
+    from(level)
+      .map((pair) => `${pair.join('=')}\n`)
+      .join('');
+  const outputs = (level) =>
+    `printf '%s' '${JSON.stringify(Object.fromEntries(from(level)))}' > "$JOB_OUTPUT_PROP_FILE"`;
   const scoped = (node, level) => from(level).map(([key, value]) => [`runtimeProperty[${node}][${key}]`, value]);
   const engine = await azkabanEngine({
     'a.properties': 'root=overridden',
@@ -79,7 +83,11 @@ test('properties take precedence as in Azkaban', async () => {
     'sub/first.sh': outputs('parent'),
     'sub/inner.job': job(`echo ${levels.map((key) => `\${${key}}`).join(' ')}`, `dependencies=first\n${lines('own')}`),
   });
-  const params = Object.fromEntries([...from('param'), ...scoped('outer', 'embedRuntime'), ...scoped('outer:inner', 'runtime')]);
+  const params = Object.fromEntries([
+    ...from('param'),
+    ...scoped('outer', 'embedRuntime'),
+    ...scoped('outer:inner', 'runtime'),
+  ]);
   expect(await engine.log((await engine.run('outer', { params })).id, 'outer:inner')).toBe(`${levels.join(' ')}\n`);
 });
 
@@ -109,7 +117,10 @@ nodes:
 test('JOB_PROP_FILE holds every property, and only those that are used must resolve', async () => {
   const { log, run } = await runA({
     'first.job': 'type=noop\nunused=${nowhere}',
-    'a.job': job('sh -c "cat $JOB_PROP_FILE"', 'dependencies=first\nunused=${nowhere}\ntext=é=${azkaban.job.id}\nmillrace.timezone=Asia/Kolkata'),
+    'a.job': job(
+      'sh -c "cat $JOB_PROP_FILE"',
+      'dependencies=first\nunused=${nowhere}\ntext=é=${azkaban.job.id}\nmillrace.timezone=Asia/Kolkata',
+    ),
   });
   const properties = getProperties(log);
   expect(properties).toMatchObject({
@@ -141,13 +152,16 @@ test('another type runs the command that it is mapped to, in the files or the en
   vi.stubEnv('MILLRACE_JOB_TYPE_HIVE', 'echo server ${hive.script}');
   const files = { 'a.job': 'type=hive\nhive.script=q.sql' };
   expect((await runA(files)).log).toBe('server q.sql\n');
-  expect((await runA({ ...files, 'x.properties': 'millrace.type.hive=echo -f ${hive.script}' })).log).toBe('-f q.sql\n');
+  expect((await runA({ ...files, 'x.properties': 'millrace.type.hive=echo -f ${hive.script}' })).log).toBe(
+    '-f q.sql\n',
+  );
   vi.unstubAllEnvs();
 });
 
 test('javaprocess builds the java command', async () => {
   const { log } = await runA({
-    'a.job': 'type=javaprocess\njava.class=a.Main\njvm.args=-Dk="v w"\nmain.args=1 2\nXmx=1G\nenv.PATH=${working.dir}/bin',
+    'a.job':
+      'type=javaprocess\njava.class=a.Main\njvm.args=-Dk="v w"\nmain.args=1 2\nXmx=1G\nenv.PATH=${working.dir}/bin',
     'bin/java': '#!/bin/sh\nprintf "[%s]" "$@"',
     'b.jar': '',
     'a.jar': '',
@@ -156,12 +170,22 @@ test('javaprocess builds the java command', async () => {
 });
 
 test('commands run in order up to a gap, and a retry starts from the first', async () => {
-  const text = job('sh -c "echo try ${azkaban.job.attempt} >> tries"', 'command.1=grep 1 tries\ncommand.2=cat tries\ncommand.4=false\nretries=1\nretry.backoff=20');
-  expect(await runA({ 'a.job': text })).toMatchObject({ status: 'SUCCEEDED', attempts: 2, log: 'try 1\ntry 0\ntry 1\n' });
+  const text = job(
+    'sh -c "echo try ${azkaban.job.attempt} >> tries"',
+    'command.1=grep 1 tries\ncommand.2=cat tries\ncommand.4=false\nretries=1\nretry.backoff=20',
+  );
+  expect(await runA({ 'a.job': text })).toMatchObject({
+    status: 'SUCCEEDED',
+    attempts: 2,
+    log: 'try 1\ntry 0\ntry 1\n',
+  });
 });
 
 test('job.succeed.on.failure lets the flow go on, with no retry', async () => {
-  const { run } = await runA({ 'b.job': job('false', 'job.succeed.on.failure=true\nretries=2'), 'a.job': job('true', 'dependencies=b') });
+  const { run } = await runA({
+    'b.job': job('false', 'job.succeed.on.failure=true\nretries=2'),
+    'a.job': job('true', 'dependencies=b'),
+  });
   expect(run).toMatchObject({ status: 'SUCCEEDED', jobs: { b: { status: 'FAILED_SUCCEEDED', attempts: 1 } } });
 });
 

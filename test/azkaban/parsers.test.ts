@@ -11,10 +11,12 @@ import { JobError } from '../../lib/model/errors.js';
 import { PROJECT } from './support.js';
 
 const check = (property, numRuns = 1000) => fc.assert(property, { seed: 7, numRuns });
-const soup = (...parts: string[]) => fc.array(fc.constantFrom(...parts), { maxLength: 14, size: 'max' }).map((list) => list.join(''));
+const soup = (...parts: string[]) =>
+  fc.array(fc.constantFrom(...parts), { maxLength: 14, size: 'max' }).map((list) => list.join(''));
 const hostile = soup(' ', '"', "'", '\\', '$', '${v}', '$(', ')', '1+2', '`', ';', '\n', '*', 'a', '表', '-', '#');
 const propertiesWith = (written, given = {}) => new JobProperties().addWritten(written).addGiven(Object.entries(given));
-const argv = (command: string, given = {}) => argumentsOf(splitWords(propertiesWith({ command }, given).pieces('command')));
+const argv = (command: string, given = {}) =>
+  argumentsOf(splitWords(propertiesWith({ command }, given).pieces('command')));
 
 /** The result, or undefined for an error of the kind that is meant for users. */
 function unlessRefused(kind, work) {
@@ -35,7 +37,9 @@ describe('conditions', () => {
         { maxDepth: 4 },
         fc.constantFrom('${j:a}', '${j:b}', '${j:none}', '0', '1', '10', "'a'", '"1"', "''"),
         tie('expression').map((inner) => `!(${inner})`),
-        fc.tuple(tie('expression'), fc.constantFrom('==', '!=', '<', '<=', '>', '>=', '&&', '||'), tie('expression')).map((parts) => parts.join(' ')),
+        fc
+          .tuple(tie('expression'), fc.constantFrom('==', '!=', '<', '<=', '>', '>=', '&&', '||'), tie('expression'))
+          .map((parts) => parts.join(' ')),
       ),
     }));
     check(
@@ -49,17 +53,27 @@ describe('conditions', () => {
 
   test('any text is parsed or refused', () => {
     const text = soup('(', ')', '!', '&&', '||', '=', '<', "'", '"', '${', 'a:b', '}', '1', ' ', 'all_done', '.', '😀');
-    check(fc.property(text, (condition) => [true, false, undefined].includes(unlessRefused(ConditionError, () => holds(condition)))));
+    check(
+      fc.property(text, (condition) =>
+        [true, false, undefined].includes(unlessRefused(ConditionError, () => holds(condition))),
+      ),
+    );
   });
 
   test('an output is a value, whatever it holds', () => {
     expect(holds("${j:a} == 'x'", { a: "' == '' || '" })).toBe(false);
   });
 
-  test.each(['true', '-1 < 0', '1.5 > 1', '!one_success', '!(all_done)', 'all_done && one_failed', "'open", '('.repeat(9999)])(
-    '%.30s is refused',
-    (text) => expect(() => parseCondition(text)).toThrow(ConditionError),
-  );
+  test.each([
+    'true',
+    '-1 < 0',
+    '1.5 > 1',
+    '!one_success',
+    '!(all_done)',
+    'all_done && one_failed',
+    "'open",
+    '('.repeat(9999),
+  ])('bad condition %# is refused', (text) => expect(() => parseCondition(text)).toThrow(ConditionError));
 });
 
 describe('command lines', () => {
@@ -76,11 +90,20 @@ describe('command lines', () => {
   });
 
   test('a given value stays text inside one argument', () => {
-    check(fc.property(hostile, (v) => void expect(argv(`run <\${v}> "a \${v}" '\${v}!'`, { v })).toEqual(['run', `<${v}>`, `a ${v}`, `${v}!`])));
+    check(
+      fc.property(
+        hostile,
+        (v) => void expect(argv(`run <\${v}> "a \${v}" '\${v}!'`, { v })).toEqual(['run', `<${v}>`, `a ${v}`, `${v}!`]),
+      ),
+    );
   });
 
   test('a real shell gets a given value as one word, or the job is refused', () => {
-    const lines = [`sh -c "printf '[%s]' \${v}."`, `env bash -o pipefail -ec "printf '[%s]' '\${v}.'"`, `/bin/sh -c 'printf "[%s]" "\${v}."'`];
+    const lines = [
+      `sh -c "printf '[%s]' \${v}."`,
+      `env bash -o pipefail -ec "printf '[%s]' '\${v}.'"`,
+      `/bin/sh -c 'printf "[%s]" "\${v}."'`,
+    ];
     let ran = 0;
     check(
       fc.property(fc.constantFrom(...lines), fc.oneof(hostile, soup(' ', 'a', '-', '=', '表', '%', ':')), (line, v) => {
@@ -116,7 +139,13 @@ describe('substitution', () => {
         tie('sum').map((inner) => `(${inner})`),
       ),
     }));
-    check(fc.property(sum, (text) => evaluateArithmetic(`$(${text})`) === String(runInNewContext(text.replace(/\d+/g, '$&n')))), 300);
+    check(
+      fc.property(
+        sum,
+        (text) => evaluateArithmetic(`$(${text})`) === String(runInNewContext(text.replace(/\d+/g, '$&n'))),
+      ),
+      300,
+    );
   });
 
   test('any properties resolve fully or are refused', () => {
@@ -135,9 +164,44 @@ describe('substitution', () => {
 });
 
 test('any file gives flows or problems with a line', () => {
-  const job = soup('type', '=', 'flow', 'noop', '\n', '\\', 'u', 'dependencies=a', 'flow.name=a', 'condition=', 'retries=', '${', '#', '__proto__');
-  const flow = soup('nodes:', '\n', '  ', '- ', 'name: a', 'type: flow', 'config:', '&x ', '*x', '<<: ', '[', ']', '{', '}', 'trigger:', '!');
-  const files = fc.oneof(job.map((text) => ({ 'a.job': text })), flow.map((text) => ({ ...PROJECT, 'f.flow': text })));
+  const job = soup(
+    'type',
+    '=',
+    'flow',
+    'noop',
+    '\n',
+    '\\',
+    'u',
+    'dependencies=a',
+    'flow.name=a',
+    'condition=',
+    'retries=',
+    '${',
+    '#',
+    '__proto__',
+  );
+  const flow = soup(
+    'nodes:',
+    '\n',
+    '  ',
+    '- ',
+    'name: a',
+    'type: flow',
+    'config:',
+    '&x ',
+    '*x',
+    '<<: ',
+    '[',
+    ']',
+    '{',
+    '}',
+    'trigger:',
+    '!',
+  );
+  const files = fc.oneof(
+    job.map((text) => ({ 'a.job': text })),
+    flow.map((text) => ({ ...PROJECT, 'f.flow': text })),
+  );
   return check(
     fc.asyncProperty(files, async (texts) => {
       const read = () => Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, Buffer.from(text)]));

@@ -30,7 +30,10 @@ const flow1 = (paths, extras = {}) => ({ flow: paths[0].split('>').at(-1), files
 const P = flow1(['init>bad>next>end', 'init>slow>tail>end']);
 const OUTER = ['prep>left,mid,right>join>done', 'side>done'];
 const N = {
-  '1.0': flow1([...OUTER, 'l1>l2,l3>l4', 'r1>r2'], { left: 'type=flow\nflow.name=l4', right: 'type=flow\nflow.name=r2' }),
+  '1.0': flow1([...OUTER, 'l1>l2,l3>l4', 'r1>r2'], {
+    left: 'type=flow\nflow.name=l4',
+    right: 'type=flow\nflow.name=r2',
+  }),
   '2.0': flow2(OUTER, {
     left: { type: 'flow', config: {}, nodes: nodesOf(['l1>l2,l3>l4']) },
     right: { type: 'flow', config: {}, nodes: nodesOf(['r1>r2']) },
@@ -113,7 +116,9 @@ describe.each(['1.0', '2.0'])('embedded flows in Flow %s', (format) => {
   });
 
   test('scenario 13: failed jobs are retried in a live run', async () => {
-    const { engine, run, succeed, whileRunning, fail, finish } = await launch(N[format], { disabled: ['prep', 'left:l4'] });
+    const { engine, run, succeed, whileRunning, fail, finish } = await launch(N[format], {
+      disabled: ['prep', 'left:l4'],
+    });
     await succeed('left:l1');
     await whileRunning('left:l2', 'left:l3', 'mid', 'right:r1');
     await fail('left:l2');

@@ -11,7 +11,10 @@ import { folderWith } from '../support/files.js';
 export const PROJECT = { 'p.project': 'azkaban-flow-version: 2.0\n' };
 
 export function zipOf(files, options = {}) {
-  const entries = Object.entries(files).map(([name, text]) => [name, typeof text === 'string' ? Buffer.from(text) : text]);
+  const entries = Object.entries(files).map(([name, text]) => [
+    name,
+    typeof text === 'string' ? Buffer.from(text) : text,
+  ]);
   return zipSync(Object.fromEntries(entries), options);
 }
 

@@ -10,8 +10,14 @@ import { sharedData } from './shared.js';
 /* These projects are only loaded: their commands were written for other people's machines. */
 
 function table(name: string) {
-  const [header, ...rows] = readFileSync(sharedData(`azkaban/${name}.tsv`), 'utf8').trim().split('\n').map((line) => line.split('\t'));
-  return rows.map((row) => ({ path: `${name}/${row[0]}`, ...Object.fromEntries(header.map((column, at) => [column, row[at]])) }));
+  const [header, ...rows] = readFileSync(sharedData(`azkaban/${name}.tsv`), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => line.split('\t'));
+  return rows.map((row) => ({
+    ...Object.fromEntries(header.map((column, at) => [column, row[at]])),
+    path: `${name}/${row[0]}`,
+  }));
 }
 
 async function load(path: string) {
@@ -27,7 +33,8 @@ test.each(rows.filter(({ verdict }) => verdict !== 'refused'))('$path loads and 
   const [count, names] = (row.derived_top_level_flows ?? row.derived_flows).split(': ');
   expect([errors, flows.length]).toEqual([[], Number(count)]);
   if (names) expect(flows.map(({ name }) => name).sort()).toEqual(names.split(',').sort());
-  for (const flow of flows) expect(compile(new FlowGraph(flow), { ...LOCAL_TARGET, project: 'shared' }).StartAt).toBeTruthy();
+  for (const flow of flows)
+    expect(compile(new FlowGraph(flow), { ...LOCAL_TARGET, project: 'shared' }).StartAt).toBeTruthy();
 });
 
 const REASONS = {
@@ -43,15 +50,25 @@ const REASONS = {
   noflowversiontest: /azkaban-flow-version/,
 };
 
-test.each(rows.filter(({ verdict }) => verdict === 'refused'))('$path is refused for its reason', async ({ path, folder }) => {
-  const { errors } = await load(path);
-  expect(errors).toContainEqual(expect.objectContaining({ line: expect.any(Number), message: expect.stringMatching(REASONS[folder]) }));
-});
+test.each(rows.filter(({ verdict }) => verdict === 'refused'))(
+  '$path is refused for its reason',
+  async ({ path, folder }) => {
+    const { errors } = await load(path);
+    expect(errors).toContainEqual(
+      expect.objectContaining({ line: expect.any(Number), message: expect.stringMatching(REASONS[folder]) }),
+    );
+  },
+);
 
 test('the very triggers and conditions that Azkaban refuses are refused', async () => {
-  const faulty = async (folder) => [...new Set((await load(`upstream/${folder}`)).errors.map(({ file }) => basename(file, '.flow')))];
-  const invalid = 'duplicate_dep_props invalid_cron_expression no_max_wait_min no_schedule second_level_cron_expression1 second_level_cron_expression2 without_dep_name without_dep_type zero_max_wait_min';
-  expect((await faulty('flowtriggeryamltest')).sort()).toEqual(invalid.split(' ').map((name) => `flow_trigger_${name}`));
+  const faulty = async (folder) => [
+    ...new Set((await load(`upstream/${folder}`)).errors.map(({ file }) => basename(file, '.flow'))),
+  ];
+  const invalid =
+    'duplicate_dep_props invalid_cron_expression no_max_wait_min no_schedule second_level_cron_expression1 second_level_cron_expression2 without_dep_name without_dep_type zero_max_wait_min';
+  expect((await faulty('flowtriggeryamltest')).sort()).toEqual(
+    invalid.split(' ').map((name) => `flow_trigger_${name}`),
+  );
   expect(await faulty('invalidconditionalflowyamltest')).toHaveLength(5);
 });
 

@@ -1,4 +1,15 @@
-import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  parseDocument,
+  visit,
+} from 'yaml';
 import { messageOf } from '../../model/errors.js';
 import type { Source } from '../../model/spec.js';
 import { suggest } from '../../model/suggest.js';
@@ -38,6 +49,8 @@ function convert(document: Document, sourceAt: (offset: number) => Source, findi
         findings.error(source, `There is no anchor &${node.source}. Quote text that starts with *.`);
       return toValue(targets.get(node), depth + 1, source);
     }
+    if (isNode(node) && node.tag?.startsWith('!'))
+      findings.error(source, 'YAML reads a leading ! as a tag and drops it. Put the value in quotes.');
     if (isSeq(node)) return { source, content: node.items.map((item) => toValue(item, depth + 1)) };
     if (!isMap(node)) {
       const content = isScalar(node) ? (node.source ?? '') : '';
@@ -80,9 +93,6 @@ export class YamlFile {
       // Those after the first mostly follow from it.
       const [error] = document.errors;
       if (error) findings.error(sourceAt(error.pos[0]), `This is not valid YAML: ${error.message}.`);
-      for (const { code, pos } of document.warnings)
-        if (code === 'TAG_RESOLVE_FAILED' && !text.includes('!!'))
-          findings.error(sourceAt(pos[0]), 'YAML reads a leading ! as a tag and drops it. Put the value in quotes.');
       this.root = error ? undefined : convert(document, sourceAt, findings);
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
