@@ -8,7 +8,7 @@ import { EXIT } from './exit-codes.js';
 import { note, printError, printResult } from './output.js';
 import { statusLine } from './progress.js';
 import { headline, jobRows, renderRun } from './render.js';
-import type { CommonOptions } from './usage/define.js';
+import { type CommonOptions, DEFAULT_DATA } from './usage/define.js';
 
 const REDRAW_MS = 200;
 const QUIET_WAIT_MS = 20_000;
@@ -66,12 +66,19 @@ export async function followRun(connection: Connection, run: string): Promise<Ru
   }
 }
 
+function placeOf({ url, data }: CommonOptions): string {
+  const quoted = (text: string): string => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+  // A sign-in link holds its token after the #.
+  if (url) return url === process.env.MILLRACE_URL ? '' : ` --url ${quoted(url.replace(/#.*/s, ''))}`;
+  return data === DEFAULT_DATA && !process.env.MILLRACE_URL ? '' : ` --data ${quoted(data)}`;
+}
+
 /** Prints a run with all of its outputs, however large. */
 export async function printRun(connection: Connection, run: RunView, options: CommonOptions): Promise<void> {
   for (const [job, { outputOmitted }] of options.json ? Object.entries(run.jobs) : []) {
     if (outputOmitted) run.jobs[job] = await connection.call(showJob, { run: run.id, job });
   }
-  printResult(options, run, renderRun);
+  printResult(options, run, () => renderRun(run, placeOf(options)));
 }
 
 /** Follows a run, prints it, and sets the exit code by how it ended. */

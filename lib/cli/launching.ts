@@ -3,7 +3,7 @@ import { Refusal } from '../model/errors.js';
 import type { FailureAction } from '../model/status.js';
 import type { Connection } from './connection.js';
 import { followRun, runToEnd } from './follow.js';
-import { note, plain } from './output.js';
+import { note, plain, printResult } from './output.js';
 import type { CommonOptions } from './usage/define.js';
 
 export interface LaunchOptions extends CommonOptions {
@@ -12,6 +12,8 @@ export interface LaunchOptions extends CommonOptions {
   disable?: string[];
   inDoubt?: 'rerun' | 'succeeded';
   resplit?: boolean;
+  detach?: boolean;
+  idempotencyKey?: string;
 }
 
 export function launchInput({ param, failureAction, disable, inDoubt, resplit }: LaunchOptions) {
@@ -24,6 +26,7 @@ export async function launchAndRun(
   options: LaunchOptions,
   launch: () => Promise<RunSummary>,
 ): Promise<void> {
+  if (options.detach) return printResult(options, await launch(), ({ id }) => id);
   const start = async (): Promise<string> => {
     const { id, notes } = await launch();
     for (const text of notes) note(plain(text));

@@ -3,8 +3,10 @@ import manifest from '../../package.json' with { type: 'json' };
 import { Refusal } from '../model/errors.js';
 import { EXIT } from './exit-codes.js';
 import { printError, printJson } from './output.js';
+import { accessCommands } from './usage/access.js';
 import { controlCommands } from './usage/controls.js';
 import type { AddCommands } from './usage/define.js';
+import { deployCommands } from './usage/deploys.js';
 import { inspectCommands } from './usage/inspect.js';
 import { instanceCommands } from './usage/instances.js';
 import { projectCommands } from './usage/projects.js';
@@ -18,7 +20,9 @@ const GROUPS: AddCommands[] = [
   inspectCommands,
   controlCommands,
   instanceCommands,
+  deployCommands,
   serverCommands,
+  accessCommands,
 ];
 
 function explain(error: unknown, asJson: boolean): number {

@@ -6,6 +6,7 @@ import type { RunSummary, RunView } from '../api/views/run.js';
 import { formatDuration } from '../model/duration.js';
 import { isFinal, type JobStatus, type RunStatus } from '../model/status.js';
 import { plain } from './output.js';
+import { progressBar } from './progress.js';
 
 const DETAIL_LENGTH = 160;
 
@@ -69,8 +70,16 @@ function detailOf(job: JobView): string {
   return cell(parts.filter(Boolean).join(' · '), job.error ? 3 * DETAIL_LENGTH : DETAIL_LENGTH);
 }
 
+/** A fan-out's total is known once its list is sealed. */
+function barOf({ status, counts }: JobView): string {
+  const { total, succeeded = 0, failed = 0, cancelled = 0 } = counts ?? {};
+  return total && !isFinal(status) ? `${progressBar(succeeded + failed + cancelled, total)} ` : '';
+}
+
 export function jobRows(jobs: [string, JobView][]): string {
-  return table(jobs.map(([name, job]) => [` ${statusText(job.status)}`, cell(name, 60), elapsed(job), detailOf(job)]));
+  return table(
+    jobs.map(([name, job]) => [` ${statusText(job.status)}`, cell(name, 60), elapsed(job), barOf(job) + detailOf(job)]),
+  );
 }
 
 export function headline(run: RunSummary): string {
@@ -79,27 +88,30 @@ export function headline(run: RunSummary): string {
   return `${colors.bold(cell(run.flow))}  ${statusText(run.status)}  ${elapsed(run)}  ${colors.dim(run.id)}${restart}${abandoned}`;
 }
 
-export function renderRun(run: RunView): string {
+/** `place` is what a further command needs to reach the same run. */
+export function renderRun(run: RunView, place = ''): string {
   const advice =
     isFinal(run.status) && run.status !== 'SUCCEEDED' && !run.abandoned
-      ? [`\nLogs: millrace logs ${run.id}\nGo on from here: millrace restart ${run.id}`]
+      ? [`\nLogs: millrace logs ${run.id}${place}\nGo on from here: millrace restart ${run.id}${place}`]
       : [];
   return [headline(run), jobRows(Object.entries(run.jobs)), ...advice].join('\n');
 }
 
+export function pairsText(values: Record<string, unknown>): string {
+  return Object.entries(values)
+    .map(([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`)
+    .join(' ');
+}
+
 export function renderRuns(runs: RunSummary[]): string {
   if (runs.length === 0) return 'No runs.';
-  const pairs = (run: RunSummary): string =>
-    Object.entries(run.params)
-      .map(([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`)
-      .join(' ');
   const rows = runs.map((run) => [
     run.id,
     cell(run.flow, 40),
     statusText(run.status),
     run.launchedAt,
     elapsed(run),
-    cell(pairs(run), 60),
+    cell(pairsText(run.params), 60),
   ]);
   return table(rows, ['RUN', 'FLOW', 'STATUS', 'LAUNCHED', 'TOOK', 'PARAMETERS']);
 }

@@ -39,7 +39,8 @@ export function restart(run: string, options: RestartOptions): Promise<void> {
       const { project } = await connection.call(showRun, { run });
       const path = await connection.pathOf(project);
       if (path && existsSync(path)) await connection.register(await loadValidProject(path, workbench, project), path);
-      if (!options.dryRun) return launchAndRun(connection, options, () => connection.call(restartRun, input));
+      if (!options.dryRun)
+        return launchAndRun(connection, options, () => connection.call(restartRun, input, options.idempotencyKey));
       const plan = await connection.call(previewRestart, input);
       printResult(options, plan, renderPlan);
       if (plan.refusals.length > 0) process.exitCode = EXIT.refused;

@@ -33,7 +33,11 @@ export function run(
     await withConnection({ ...options, workbench, create: true }, async (connection) => {
       await connection.register(project, path);
       await launchAndRun(connection, options, () =>
-        connection.call(launchRun, { project: project.name, flow: flow.name, ...launchInput(options) }),
+        connection.call(
+          launchRun,
+          { project: project.name, flow: flow.name, ...launchInput(options) },
+          options.idempotencyKey,
+        ),
       );
     });
   });

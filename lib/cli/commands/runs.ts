@@ -1,8 +1,9 @@
 import { listRuns, showRun } from '../../api/operations/runs.js';
-import { Refusal } from '../../model/errors.js';
-import { NO_DATA, withConnection } from '../connection.js';
+import type { RunStatus } from '../../model/status.js';
+import { withConnection } from '../connection.js';
 import { printRun } from '../follow.js';
-import { note, printResult } from '../output.js';
+import { noteMore, type PageOptions, readPage } from '../lists.js';
+import { printResult } from '../output.js';
 import { renderRuns } from '../render.js';
 import type { CommonOptions } from '../usage/define.js';
 
@@ -12,16 +13,19 @@ export function show(run: string, options: CommonOptions): Promise<void> {
   );
 }
 
-export async function runs(
-  options: CommonOptions & { project?: string; flow?: string; limit?: string; cursor?: string },
-): Promise<void> {
-  const { project, flow, limit, cursor, json = false } = options;
-  const page = await withConnection(options, (connection) =>
-    connection.call(listRuns, { project, flow, limit, cursor, jobs: json }),
-  ).catch((error) => {
-    if (error instanceof Refusal && error.code === NO_DATA) return { items: [], cursor: null };
-    throw error;
-  });
+interface RunsOptions extends PageOptions {
+  project?: string;
+  flow?: string;
+  status?: string[];
+  unfinished?: boolean;
+}
+
+export async function runs(options: RunsOptions): Promise<void> {
+  const { project, flow, unfinished, limit, cursor, json = false } = options;
+  const status = options.status?.flatMap((text) => text.toUpperCase().split(',')) as RunStatus[] | undefined;
+  const page = await readPage(options, (connection) =>
+    connection.call(listRuns, { project, flow, status, unfinished, limit, cursor, jobs: json }),
+  );
   printResult(options, page, ({ items }) => renderRuns(items));
-  if (page.cursor && !json) note(`More: add --cursor ${page.cursor}`);
+  noteMore(options, page);
 }

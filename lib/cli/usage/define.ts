@@ -1,8 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, type CommandOptions, InvalidArgumentError, Option } from 'commander';
 
 /* The files of this folder say what commands take. They load a command's code only to run it, so that help is quick. */
 
 export type AddCommands = (program: Command) => void;
+
+export const DEFAULT_DATA = '.millrace';
 
 export interface CommonOptions {
   data: string;
@@ -19,18 +21,39 @@ function choosePlace(command: Command): void {
   if (typed('data')) command.setOptionValue('url', undefined);
 }
 
+function examplesText(examples: string[]): string {
+  return `\nExamples:\n${examples.map((example) => `  millrace ${example}`).join('\n')}`;
+}
+
 /** Adds a command with the options that all take. */
-export function define(parent: Command, usage: string, description: string, examples: string[]): Command {
+export function define(
+  parent: Command,
+  usage: string,
+  description: string,
+  examples: string[],
+  options?: CommandOptions,
+): Command {
   return parent
-    .command(usage)
+    .command(usage, options)
     .description(description)
     .optionsGroup('Common options:')
-    .option('--data <dir>', 'the local data folder', '.millrace')
+    .option('--data <dir>', 'the local data folder', DEFAULT_DATA)
     .addOption(new Option('--url <url>', 'a server to use instead, with MILLRACE_TOKEN').env('MILLRACE_URL'))
     .option('--json', 'print the result as JSON')
     .optionsGroup('Options:')
     .hook('preAction', choosePlace)
-    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  millrace ${example}`).join('\n')}`);
+    .addHelpText('after', examplesText(examples));
+}
+
+/** Adds a command that only holds others. */
+export function defineGroup(parent: Command, name: string, description: string, examples: string[]): Command {
+  return parent.command(name).description(description).addHelpText('after', examplesText(examples));
+}
+
+export function withPaging(command: Command): Command {
+  return command
+    .option('--limit <count>', 'how many to list')
+    .option('--cursor <cursor>', 'go on from an earlier page');
 }
 
 export function collect(value: string, earlier: string[] = []): string[] {

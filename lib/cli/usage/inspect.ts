@@ -1,11 +1,22 @@
-import { type AddCommands, define } from './define.js';
+import { type AddCommands, collect, define, withPaging } from './define.js';
 
 export const inspectCommands: AddCommands = (program) => {
-  define(program, 'runs', 'list runs, newest first', ['runs', 'runs --project bank --flow settle --limit 5'])
+  define(program, 'status', 'show what is failing and what is running', ['status', 'status --project bank'])
+    .option('--project <name>', 'only this project')
+    .option('--limit <count>', 'how many of each to list')
+    .action(async (options) => (await import('../commands/status.js')).status(options));
+
+  withPaging(
+    define(program, 'runs', 'list runs, newest first', [
+      'runs --project bank --flow settle --limit 5',
+      'runs --status failed',
+      'runs --unfinished',
+    ]),
+  )
     .option('--project <name>', 'only this project')
     .option('--flow <name>', 'only this flow of the project')
-    .option('--limit <count>', 'how many to list')
-    .option('--cursor <cursor>', 'go on from an earlier page')
+    .option('--status <status>', 'only this status; repeat for more', collect)
+    .option('--unfinished', 'only runs that have not ended')
     .action(async (options) => (await import('../commands/runs.js')).runs(options));
 
   define(program, 'show <run>', 'show a run and its jobs', ['show RUN', 'show RUN --json']).action(

@@ -4,6 +4,10 @@ import { type AddCommands, collect, collectPairs, define } from './define.js';
 
 function withLaunchOptions(command: Command): Command {
   return command
+    .hook('preAction', () => {
+      const { detach, url } = command.opts();
+      if (detach && !url) command.error('error: --detach needs --url, since a local run lives in this process');
+    })
     .option('-p, --param <name=value>', 'a parameter; repeat for more', collectPairs)
     .addOption(new Option('--failure-action <action>', 'what a failed job does to the rest').choices(FAILURE_ACTIONS))
     .option('--disable <job>', 'skip a job; repeat for more', collect)
@@ -14,7 +18,9 @@ function withLaunchOptions(command: Command): Command {
       ]),
     )
     .option('--resplit', 'on a restart, split fan-outs again and match their subtasks by id')
-    .option('--no-resplit', 'on a restart, keep the sealed lists although their sources have changed');
+    .option('--no-resplit', 'on a restart, keep the sealed lists although their sources have changed')
+    .option('--detach', 'with --url, print the run and do not wait for it')
+    .option('--idempotency-key <key>', 'a command given again with the same key follows the first run');
 }
 
 export const runCommands: AddCommands = (program) => {
@@ -26,6 +32,13 @@ export const runCommands: AddCommands = (program) => {
   )
     .option('--project <name>', "the project's name; by default that of its file or folder")
     .action(async (path, flow, options) => (await import('../commands/run.js')).run(path, flow, options));
+
+  withLaunchOptions(
+    define(program, 'launch <project> <flow>', 'run a flow that is already deployed', [
+      'launch bank settle --param date=2027-01-04',
+      'launch bank settle --param date=2027-01-04 --url URL --detach',
+    ]),
+  ).action(async (project, flow, options) => (await import('../commands/launch.js')).launch(project, flow, options));
 
   withLaunchOptions(
     define(program, 'restart <run>', "restart a run's instance from where it failed, and run it to its end", [

@@ -13,5 +13,8 @@ export const serverCommands: AddCommands = (program) => {
   ])
     .option('--port <number>', 'the port; 0 takes any that is free', port, 8081)
     .option('--project <name>', "the project's name; by default that of its file or folder")
+    .hook('preAction', (command) => {
+      if (command.getOptionValueSource('url') === 'cli') command.error('error: serve takes --port, not --url');
+    })
     .action(async (path, options) => (await import('../commands/serve.js')).serve(path, options));
 };

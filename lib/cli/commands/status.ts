@@ -1,0 +1,34 @@
+import colors from 'picocolors';
+import type * as z from 'zod';
+import { showOverview } from '../../api/operations/overview.js';
+import { withConnection } from '../connection.js';
+import { printResult } from '../output.js';
+import { cell, renderRuns, statusText, table } from '../render.js';
+import type { CommonOptions } from '../usage/define.js';
+
+type Overview = z.output<typeof showOverview.output>;
+
+function section(title: string, { items, total }: Overview['running'], body: string): string {
+  if (total === 0) return `Nothing is ${title.toLowerCase()}.`;
+  return `${colors.bold(`${title}: ${items.length < total ? `${items.length} of ` : ''}${total}`)}\n${body}`;
+}
+
+function renderOverview({ failing, running }: Overview): string {
+  const rows = failing.items.map(({ id, flow, status, launchedAt, failedJobs }) => [
+    id,
+    cell(flow, 40),
+    statusText(status),
+    launchedAt,
+    cell(failedJobs.map(({ job, error }) => (error ? `${job}: ${error.message}` : job)).join(' · '), 100),
+  ]);
+  return [
+    section('Failing', failing, table(rows, ['RUN', 'FLOW', 'STATUS', 'LAUNCHED', 'CAUSE'])),
+    section('Running', running, renderRuns(running.items)),
+  ].join('\n\n');
+}
+
+export async function status(options: CommonOptions & { project?: string; limit?: string }): Promise<void> {
+  const { project, limit } = options;
+  const overview = await withConnection(options, (connection) => connection.call(showOverview, { project, limit }));
+  printResult(options, overview, renderOverview);
+}
