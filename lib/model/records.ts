@@ -154,6 +154,9 @@ export interface JobRecord {
   pastAttempts?: PastAttempt[] | undefined;
 }
 
+/** The `phase` of an attempt that has yielded at least once. Between two calls it is RUNNING with no lease. */
+export const CONTINUED = 'continued';
+
 const PAST_ATTEMPTS_KEPT = 20;
 
 export function runStatus(run: RunRecord): RunStatus {

@@ -44,6 +44,7 @@ const commandLine = z.object({ argv: z.array(z.string()).min(1), env: z.record(n
 
 const jobSpec = z.discriminatedUnion('kind', [
   z.strictObject({ ...commonJob, kind: z.literal('job') }),
+  z.strictObject({ ...commonJob, kind: z.literal('chunks') }),
   /** Without `line`, the flow's code works the command out for each attempt. */
   z.strictObject({ ...commonJob, kind: z.literal('command'), line: commandLine.optional() }),
   z.strictObject({ ...commonJob, ...azkabanNode, kind: z.literal('embed'), flow: name }),

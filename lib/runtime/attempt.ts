@@ -21,6 +21,8 @@ export type Outcome = { changes?: Partial<JobRecord> } & (
   | { status: 'SKIPPED' }
   /** The job goes on in its parts: an embedded flow's jobs, or a fan-out's workers. */
   | { status: 'OPEN' }
+  /** Its function's time is nearly up. It has saved its place, and the same attempt goes on in another call. */
+  | { status: 'YIELDED' }
   | { status: 'FAILED'; error: Failure }
   | { status: 'KILLED' }
   /** The worker died, or had to give the work up, before it could say what happened. */
@@ -53,7 +55,7 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
   secrets: Record<string, string> = {};
   /** What `ctx` is made from. */
   call!: JobCall;
-  private readonly masker = new Masker();
+  readonly masker = new Masker();
   private started = false;
 
   constructor(readonly plan: AttemptPlan<T>) {

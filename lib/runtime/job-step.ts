@@ -2,7 +2,7 @@ import { admit, type Hold } from '../model/admission.js';
 import { type PassRef, Signal } from '../model/events.js';
 import type { JobNode } from '../model/graph.js';
 import type { Json } from '../model/json.js';
-import { isOwnFailure, type JobRecord } from '../model/records.js';
+import { CONTINUED, isOwnFailure, type JobRecord } from '../model/records.js';
 import { isFinal } from '../model/status.js';
 import { sleep } from '../ports/clock.js';
 import type { WriteOptions } from '../ports/store.js';
@@ -71,7 +71,8 @@ export async function settleJob(
 }
 
 async function work(attempt: Attempt): Promise<Outcome> {
-  if (attempt.node.spec.when && !(await attempt.enter('when', {}))) return { status: 'SKIPPED' };
+  const isAsked = attempt.node.spec.when && attempt.job.phase !== CONTINUED;
+  if (isAsked && !(await attempt.enter('when', {}))) return { status: 'SKIPPED' };
   return kindOf(attempt.node).start(attempt);
 }
 
@@ -82,6 +83,7 @@ function start(
   invocation: Invocation,
 ): Promise<JobRecord | undefined> {
   const { job, node, now } = facts;
+  if (job.phase === CONTINUED) return attemptJob(pass, facts, { ...job, epoch: pass.run.epoch }, invocation, work);
   const running: JobRecord = {
     ...job,
     status: 'RUNNING',
@@ -171,5 +173,7 @@ export async function jobStep(services: Services, at: PassRef, index: number, in
     if (!settled) continue;
     if (settled.open || isFinal(settled.status)) return leaveJob(pass, node, settled);
     await wakeAfterJob(pass, node);
+    // Nothing holds a job that has yielded, so its "waits" state hands it straight to a new invocation.
+    if (settled.phase === CONTINUED) throw held({ on: 'job', job: index });
   }
 }

@@ -1,7 +1,7 @@
 import { isAbsorbed } from '../model/admission.js';
 import { EMBEDDED_FAILURE, type Failure, IN_DOUBT } from '../model/errors.js';
 import type { JobNode } from '../model/graph.js';
-import { isOwnFailure, type JobRecord, reopened } from '../model/records.js';
+import { CONTINUED, isOwnFailure, type JobRecord, reopened } from '../model/records.js';
 import type { Write } from '../ports/store.js';
 import { readSlots, setSlot } from '../store/jobs.js';
 import { getRun, putRun } from '../store/runs.js';
@@ -42,6 +42,7 @@ function lost(node: JobNode, job: JobRecord, mayRepeat: boolean): JobRecord {
 
 function nextRecord(node: JobNode, before: JobRecord, outcome: Outcome, now: number, mayRepeat: boolean): JobRecord {
   if (outcome.status === 'OPEN') return { ...before, ...outcome.changes, lease: undefined, open: true };
+  if (outcome.status === 'YIELDED') return { ...before, ...outcome.changes, lease: undefined, phase: CONTINUED };
   const job = { ...before, ...outcome.changes, lease: undefined, open: undefined, phase: undefined, endedAt: now };
   switch (outcome.status) {
     case 'SUCCEEDED':

@@ -30,6 +30,8 @@ export class Supervisor {
   reason: StopReason | undefined;
   /** The run is being stopped gracefully. Long work should save its place and end as KILLED. */
   windingDown: boolean;
+  /** When the platform's time limit will stop the work, if there is one. */
+  readonly cutOffAt: number | undefined;
   private readonly controller = new AbortController();
   private readonly cleanUps: Cancel[];
 
@@ -47,6 +49,7 @@ export class Supervisor {
     ];
     if (deadline === undefined) return;
     const at = deadline - this.graceMs - SETTLE_MARGIN_MS;
+    this.cutOffAt = at;
     this.limit({
       at,
       message: `The job reached the time limit of its function after ${formatDuration(at - clock.now())}. Give it a pool, which has no limit.`,

@@ -1,4 +1,5 @@
 import type { Stored } from '../model/json.js';
+import type { ChunkOptions, ChunkOutput } from './chunks.js';
 import type { FanOutOptions } from './fan-out.js';
 import type {
   After,
@@ -13,7 +14,7 @@ import type {
 
 /** The builders only record what they are given. Loading checks it, so that one message can list every problem. */
 export interface Declaration {
-  readonly kind: 'job' | 'command' | 'fanOut' | 'embed';
+  readonly kind: 'job' | 'command' | 'fanOut' | 'chunks' | 'embed';
   readonly name: string;
   readonly options: Readonly<Record<string, unknown>>;
   /** Its stack tells which line made the declaration. */
@@ -99,6 +100,24 @@ export class Flow<Params = Record<string, string>> {
       FanOutOptions<JobContext<Params, Parents, Always, Secret>, Item, Result, Output>,
   ): Job<OutputOf<Output, Verdict>, Name> {
     return this.declare('fanOut', name, options);
+  }
+
+  /** A job that reads, processes and writes items a chunk at a time, and resumes where it stopped. */
+  chunks<
+    Name extends string,
+    Item,
+    Result = Item,
+    Partition = undefined,
+    const Parents extends After = NoParents,
+    Always extends boolean = false,
+    Secret extends string = never,
+    Verdict extends boolean = never,
+  >(
+    name: Name,
+    options: Options<Params, Parents, Always, Secret, Verdict> &
+      ChunkOptions<JobContext<Params, Parents, Always, Secret>, Item, Result, Partition>,
+  ): Job<OutputOf<ChunkOutput, Verdict>, Name> {
+    return this.declare('chunks', name, options);
   }
 
   /**

@@ -10,4 +10,5 @@ export * from './logs.js';
 export * from './overview.js';
 export * from './projects.js';
 export * from './runs.js';
+export * from './skips.js';
 export * from './tokens.js';

@@ -2,6 +2,7 @@ import { azkaban } from '../../azkaban/jobs/kind.js';
 import type { JobNode } from '../../model/graph.js';
 import type { JobRecord } from '../../model/records.js';
 import type { JobKind } from '../../model/spec.js';
+import { chunks } from '../chunks/kind.js';
 import { fanOut } from '../fan-out/kind.js';
 import type { Pass } from '../pass.js';
 import { command } from './command.js';
@@ -13,6 +14,7 @@ const KINDS: Record<JobKind, Kind> = {
   job,
   command,
   embed,
+  chunks,
   azkaban,
   fanOut,
 };

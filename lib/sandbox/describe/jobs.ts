@@ -2,6 +2,7 @@ import type { JobSpec } from '../../model/spec.js';
 import type { Declaration } from '../../sdk/flow.js';
 import { shellLine } from '../entries/job.js';
 import { embeddedBy, isInside, type PlacedJob, parentsOf } from '../entries/project.js';
+import { describeChunks } from './chunks.js';
 import { describeFanOut } from './fan-out.js';
 import type { OptionReader } from './options.js';
 
@@ -39,6 +40,7 @@ const OWN_OPTIONS: Record<Declaration['kind'], (options: OptionReader, job: Plac
   },
   command: describeCommand,
   embed: describeEmbed,
+  chunks: describeChunks,
   fanOut: describeFanOut,
 };
 

@@ -1,4 +1,5 @@
 import type { describe } from '../describe/describe.js';
+import { chunks } from './chunks.js';
 import { reduce, split, work } from './fan-out.js';
 import { commandLine, run, when } from './job.js';
 import { params } from './params.js';
@@ -10,6 +11,7 @@ export const ENTRIES = {
   when,
   commandLine,
   params,
+  chunks,
   split,
   work,
   reduce,

@@ -9,7 +9,8 @@ const RANGE_BYTES = 8 * 1024 * 1024;
 let client: S3Client | undefined;
 
 export function s3(): S3Client {
-  client ??= new S3Client({ followRegionRedirects: true });
+  // S3 refuses a part that has a checksum if its upload was begun without one.
+  client ??= new S3Client({ followRegionRedirects: true, requestChecksumCalculation: 'WHEN_REQUIRED' });
   return client;
 }
 

@@ -1,0 +1,79 @@
+import { constants } from 'node:fs';
+import { copyFile, type FileHandle, mkdir, open, realpath, rename, rm, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { crc32 } from 'node:zlib';
+import type { Json } from '../../model/json.js';
+import { fileError } from './address.js';
+import { outputChanged, type Sink } from './sink.js';
+
+type Position = { bytes: number; crc: number };
+
+async function holds(file: FileHandle, { bytes, crc }: Position): Promise<boolean> {
+  const buffer = Buffer.allocUnsafe(1024 * 1024);
+  let found = 0;
+  for (let at = 0; at < bytes; ) {
+    const { bytesRead } = await file.read(buffer, 0, Math.min(buffer.length, bytes - at), at);
+    if (bytesRead === 0) return false;
+    found = crc32(buffer.subarray(0, bytesRead), found);
+    at += bytesRead;
+  }
+  return found === crc;
+}
+
+async function syncFolder(folder: string): Promise<void> {
+  if (process.platform === 'win32') return;
+  const handle = await open(folder);
+  await handle.sync().finally(() => handle.close());
+}
+
+/**
+ * Each opening puts a new file in the old one's place. A worker that froze and lost its lease may thaw with the old
+ * one still open, and what it writes then reaches nobody.
+ */
+async function takeOver(path: string, saved: Position | undefined): Promise<FileHandle> {
+  const old = await stat(path).catch(() => undefined);
+  if (old && !old.isFile()) throw fileError('BadAddress', `${path} is not a plain file, so it cannot be written.`);
+  if (saved && !old) throw outputChanged(path, 'is gone (between machines, only an s3:// file lasts)');
+  await mkdir(dirname(path), { recursive: true });
+  const draft = join(dirname(path), `.${basename(path).slice(-60)}.${crc32(path).toString(36)}.millrace`);
+  await rm(draft, { force: true });
+  if (saved) await copyFile(path, draft, constants.COPYFILE_FICLONE);
+  const file = await open(draft, saved ? 'r+' : 'wx', old?.mode);
+  try {
+    if (saved && !(await holds(file, saved))) throw outputChanged(path, 'no longer holds what was written to it');
+    await file.truncate(saved?.bytes ?? 0);
+    await file.datasync();
+    await rename(draft, path);
+    await syncFolder(dirname(path));
+    return file;
+  } catch (error) {
+    await file.close();
+    await rm(draft, { force: true });
+    throw error;
+  }
+}
+
+export async function openFileSink(location: string, position: Json | undefined): Promise<Sink> {
+  const path = await realpath(location).catch(() => location);
+  const saved = position as Position | undefined;
+  const file = await takeOver(path, saved);
+  let { bytes, crc } = saved ?? { bytes: 0, crc: 0 };
+  return {
+    async append(more) {
+      for (let done = 0; done < more.length; )
+        done += (await file.write(more, done, more.length - done, bytes + done)).bytesWritten;
+      bytes += more.length;
+      crc = crc32(more, crc);
+    },
+    async sync() {
+      await file.datasync();
+      return { bytes, crc };
+    },
+    async finish() {
+      const [ours, there] = await Promise.all([file.stat(), stat(path).catch(() => undefined)]);
+      if (there?.ino !== ours.ino || there.size !== bytes)
+        throw outputChanged(path, 'was changed by something else while it was being written');
+    },
+    close: () => file.close(),
+  };
+}
