@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { type Deed, recordAudit } from '../control/audit.js';
 import type { Actor, Role } from '../model/access.js';
-import { refuseOnErrors } from '../model/errors.js';
 import { isRunId, PROJECT_NAME } from '../model/ids.js';
 import type { Services } from '../runtime/services.js';
+import { checkInput } from './check-input.js';
 
 export type { Actor, Role };
 
@@ -62,13 +62,7 @@ export async function perform<Input extends z.ZodObject, Output extends z.ZodTyp
   input: unknown,
   actor: Actor,
 ): Promise<z.output<Output>> {
-  const parsed = operation.input.safeParse(input);
-  const problems = (parsed.error?.issues ?? []).map(({ path, message }) => {
-    const field = path.join('.') || undefined;
-    return { severity: 'error' as const, field, message: field ? `${field}: ${message}` : message };
-  });
-  refuseOnErrors('InvalidInput', problems);
-  const checked = parsed.data as z.output<Input>;
+  const checked = checkInput(operation.input, input);
   const output = await operation.handle(services, checked, actor);
   const { method, audit = () => ({}) } = operation;
   const deed = method !== 'get' && audit && audit(checked, output);

@@ -1,7 +1,7 @@
 import { checkFlow } from '../model/check.js';
 import { type Problem, problemAt, Refusal } from '../model/errors.js';
 import { FlowGraph } from '../model/graph.js';
-import { LIMITS } from '../model/limits.js';
+import { formatBytes, LIMITS } from '../model/limits.js';
 import type { FlowSpec, Manifest } from '../model/spec.js';
 import { nameRoom } from './compile.js';
 
@@ -20,6 +20,14 @@ export function checkManifest({ flows }: Manifest): Problem[] {
   if (flows.length > LIMITS.flowsPerProject) {
     return [problemAt(undefined, `The project has ${flows.length} flows; the limit is ${LIMITS.flowsPerProject}.`)];
   }
+  const listed = flows.reduce((sum, flow) => sum + Buffer.byteLength(JSON.stringify(flow?.name ?? '')), 0);
+  if (listed > LIMITS.flowNamesBytes)
+    return [
+      problemAt(
+        undefined,
+        `The flows' names add up to ${formatBytes(listed)}; the limit is ${formatBytes(LIMITS.flowNamesBytes)}.`,
+      ),
+    ];
   const names = new Set<string>();
   return flows.flatMap((flow) => {
     const problems = checkFlow(flow);

@@ -7,6 +7,8 @@ export const LIMITS = {
   jobsThatAlwaysFit: 600,
   jobsPerFlow: 1000,
   flowsPerProject: 1000,
+  /** One record lists a project's flows, each with up to 250 bytes beside its name. */
+  flowNamesBytes: 128 * KiB,
   nameLength: 255,
   /** Step Functions takes 1 MiB a request, with the definition escaped inside it. */
   definitionBytes: 1_000_000,
