@@ -33,6 +33,16 @@ function explain(error: unknown, asJson: boolean): number {
   return error.kind === 'conflict' ? EXIT.refused : EXIT.badInput;
 }
 
+export function buildProgram(): Command {
+  const program = new Command('millrace').description(manifest.description).version(manifest.version).exitOverride();
+  program.addHelpText(
+    'after',
+    '\nExit codes: 0 succeeded, 1 the run did not succeed, 2 bad input, 3 the launch was refused.',
+  );
+  for (const addTo of GROUPS) addTo(program);
+  return program;
+}
+
 /** Runs one command line and returns its exit code. */
 export async function main(argv: string[]): Promise<number> {
   // A reader such as `head` may leave early. That must not end the process, which may be carrying out a run.
@@ -41,14 +51,8 @@ export async function main(argv: string[]): Promise<number> {
       if (error.code !== 'EPIPE') throw error;
     });
   }
-  const program = new Command('millrace').description(manifest.description).version(manifest.version).exitOverride();
-  program.addHelpText(
-    'after',
-    '\nExit codes: 0 succeeded, 1 the run did not succeed, 2 bad input, 3 the launch was refused.',
-  );
-  for (const addTo of GROUPS) addTo(program);
   try {
-    await program.parseAsync(argv, { from: 'user' });
+    await buildProgram().parseAsync(argv, { from: 'user' });
     return Number(process.exitCode ?? EXIT.succeeded);
   } catch (error) {
     return explain(error, argv.includes('--json'));
