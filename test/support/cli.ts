@@ -8,7 +8,8 @@ import { ROOT } from './files.js';
 export function startCli(cwd: string, args: string[], env: NodeJS.ProcessEnv = {}) {
   const child = spawn(process.execPath, [join(ROOT, 'dist/millrace.js'), ...args], {
     cwd,
-    env: { ...process.env, ...env },
+    // A developer's own server must never get a test's commands.
+    env: { ...process.env, MILLRACE_URL: undefined, MILLRACE_TOKEN: undefined, ...env },
   });
   onTestFinished(() => void child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };
