@@ -11,6 +11,7 @@ import { MachineRegistry } from '../ports/aws/machine-registry.js';
 import { S3Blobs } from '../ports/aws/s3-blobs.js';
 import { managedSecrets } from '../ports/aws/secrets-manager.js';
 import { StepFunctions } from '../ports/aws/step-functions.js';
+import type { BlobLinks } from '../ports/blobs.js';
 import { type Clock, systemClock } from '../ports/clock.js';
 import type { Ports } from '../ports/index.js';
 import { createServices, type Services } from '../runtime/services.js';
@@ -25,6 +26,7 @@ export interface AwsOptions {
   /** Where bundles are unpacked and jobs have their workspaces. */
   folder?: string;
   clock?: Clock;
+  links?: BlobLinks;
   /** Lets a test wrap or replace ports. */
   adapt?(ports: Omit<Ports, 'machines'>): Omit<Ports, 'machines'>;
 }
@@ -43,12 +45,12 @@ export function openAws(settings: Settings, options: AwsOptions): AwsEngine {
   const clients = { dynamodb: new DynamoDBClient(CLIENT_OPTIONS), s3: new S3Client(CLIENT_OPTIONS) };
   const sfn = new SFNClient(CLIENT_OPTIONS);
   const store = new DynamoStore(clients.dynamodb, settings.table, clock);
-  const blobs = new S3Blobs(clients.s3, settings.bucket);
+  const blobs = new S3Blobs(clients.s3, settings.bucket, options.links);
   const workbench = new LocalWorkbench(join(folder, 'bundles'));
   workbench.readZip = (project, digest) => readBlob(blobs, bundleKey(project, digest));
   const ports = adapt({
     store,
-    tokens: new DynamoStore(clients.dynamodb, `${settings.table}-tokens`, clock),
+    tokens: new DynamoStore(clients.dynamodb, settings.tokenTable, clock),
     blobs,
     // No function can see whether another lives, so a lease ends only by running out.
     presence: { id: randomUUID().slice(0, 8), isDead: () => false },

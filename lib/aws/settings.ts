@@ -1,25 +1,34 @@
-/** What a deployment's functions must know of it. The construct puts these in their environment. */
-export interface Settings {
-  /** Starts the names of the deployment's machines and secrets. */
-  name: string;
-  table: string;
-  bucket: string;
-  /** The ARN of the function that runs projects registered through the API. */
-  runner: string;
-  /** The role that state machines run as. */
-  machineRole: string;
-}
+/* What a deployment's functions must know of it. The construct puts these in their environment. */
 
-const VARIABLES: Record<keyof Settings, string> = {
+const COMMON = {
+  /** Starts the names of the deployment's machines, functions and secrets. */
   name: 'MILLRACE_NAME',
   table: 'MILLRACE_TABLE',
+  tokenTable: 'MILLRACE_TOKEN_TABLE',
   bucket: 'MILLRACE_BUCKET',
+  /** The ARN of the function that runs projects registered through the API. */
   runner: 'MILLRACE_RUNNER',
+  /** The role that state machines run as. */
   machineRole: 'MILLRACE_MACHINE_ROLE',
-};
+} as const;
 
-export function toEnvironment(settings: Settings): Record<string, string> {
-  return Object.fromEntries(Object.entries(VARIABLES).map(([key, name]) => [name, settings[key as keyof Settings]]));
+/** For the functions that launch runs and keep schedules. No runner has these. */
+const CONTROL = {
+  scheduleGroup: 'MILLRACE_SCHEDULE_GROUP',
+  schedulerRole: 'MILLRACE_SCHEDULER_ROLE',
+  fireQueue: 'MILLRACE_FIRE_QUEUE',
+  fireQueueUrl: 'MILLRACE_FIRE_QUEUE_URL',
+  deadLetterQueue: 'MILLRACE_DEAD_LETTER_QUEUE',
+} as const;
+
+export const ADMIN_SECRET_VARIABLE = 'MILLRACE_ADMIN_SECRET';
+
+export type Settings = { [Key in keyof typeof COMMON]: string };
+export type ControlSettings = { [Key in keyof typeof CONTROL]: string };
+
+export function toEnvironment(settings: Settings | (Settings & ControlSettings)): Record<string, string> {
+  const names: Record<string, string> = { ...COMMON, ...CONTROL };
+  return Object.fromEntries(Object.entries(settings).map(([key, value]) => [names[key], value]));
 }
 
 export function readVariable(name: string): string {
@@ -28,10 +37,13 @@ export function readVariable(name: string): string {
   return value;
 }
 
-export function readSettings(): Settings {
-  const entries = Object.entries(VARIABLES).map(([key, name]) => [key, readVariable(name)]);
+function readAll<Key extends string>(names: Record<Key, string>): Record<Key, string> {
+  const entries = Object.entries<string>(names).map(([key, name]) => [key, readVariable(name)]);
   return Object.fromEntries(entries);
 }
+
+export const readSettings = (): Settings => readAll(COMMON);
+export const readControlSettings = (): ControlSettings => readAll(CONTROL);
 
 export function secretPrefix(name: string): string {
   return `millrace/${name}`;

@@ -11,12 +11,16 @@ import { checkOwner } from './register.js';
  * Takes a project off the list, so that nothing more of it starts. Its runs and instances stay: if it is deployed
  * again, work that was complete must still be refused.
  */
-export async function removeProject(services: Services, name: string): Promise<ProjectRecord> {
+export async function removeProject(
+  services: Services,
+  name: string,
+  owner: ProjectRecord['owner'] = 'api',
+): Promise<ProjectRecord> {
   const { store } = services;
   for (;;) {
     const item: Item<ProjectRecord> | undefined = await findProject(store, name);
     const project = item?.data ?? (await getProject(store, name));
-    checkOwner(project, 'api');
+    checkOwner(project, owner);
     const [live, ...others] = await unfinishedRuns(store, name);
     if (live) {
       const which = others.length > 0 ? `${others.length + 1} unfinished runs, such as` : 'an unfinished run,';

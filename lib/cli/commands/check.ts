@@ -1,3 +1,4 @@
+import { lambdaProblems } from '../../aws/lambda-fit.js';
 import { describeProblem } from '../../model/errors.js';
 import { loadProject } from '../../project/load.js';
 import { EXIT } from '../exit-codes.js';
@@ -6,8 +7,9 @@ import { printWarnings, withWorkbench } from '../project.js';
 import { cell, table } from '../render.js';
 import type { CommonOptions } from '../usage/define.js';
 
-export async function check(path: string, options: CommonOptions): Promise<void> {
+export async function check(path: string, options: CommonOptions & { target?: string }): Promise<void> {
   const project = await withWorkbench((workbench) => loadProject(path, workbench));
+  if (options.target === 'aws') project.problems.push(...lambdaProblems(project.manifest));
   const flows = project.manifest.flows.map(({ name, jobs }) => ({ name, jobs: jobs.length }));
   const errors = project.problems.filter(({ severity }) => severity === 'error');
   printWarnings(project);

@@ -1,3 +1,6 @@
+import { nameKey } from '../../model/ids.js';
+import type { ScheduleRef } from '../alarms.js';
+
 const LONGEST_MACHINE_NAME = 80;
 const DIGEST_LENGTH = 12;
 
@@ -19,3 +22,12 @@ export function executionUrl(execution: string | undefined): string | null {
   const host = CONSOLES[partition];
   return host ? `https://${region}.${host}/states/home?region=${region}#/v2/executions/details/${execution}` : null;
 }
+
+/** The EventBridge schedule that CloudFormation keeps for a project's schedule. No alarm's own id has a dot. */
+export function declaredScheduleName({ project, flow, name }: ScheduleRef): string {
+  const readable = `${project}.${flow}.${name}`.replace(/[^\w.-]+/g, '_').slice(0, 50);
+  return `${readable}.${nameKey(JSON.stringify([project, flow, name])).slice(0, DIGEST_LENGTH)}`;
+}
+
+/** How long EventBridge Scheduler tries to deliver a ring. The sweep has fired the schedule long before. */
+export const FIRE_RETRIES = { attempts: 10, seconds: 3600 } as const;

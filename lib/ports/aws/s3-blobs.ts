@@ -6,7 +6,7 @@ import {
   paginateListObjectsV2,
   type S3Client,
 } from '@aws-sdk/client-s3';
-import type { Blobs } from '../blobs.js';
+import type { BlobLinks, Blobs } from '../blobs.js';
 import { isNamed } from './errors.js';
 
 export class S3Blobs implements Blobs {
@@ -16,6 +16,7 @@ export class S3Blobs implements Blobs {
   constructor(
     private readonly client: S3Client,
     private readonly bucket: string,
+    readonly links?: BlobLinks | undefined,
   ) {}
 
   async put(key: string, content: Uint8Array | string): Promise<void> {

@@ -20,10 +20,11 @@ interface Options extends Partial<AwsOptions> {
  */
 export async function motoEngine(moto: Moto, { timeoutMs = LAMBDA_TIMEOUT_MS, ...options }: Options = {}) {
   const name = uniqueName();
-  const [table, bucket] = await Promise.all([createTable(name), createBucket(name)]);
+  const [table, tokenTable, bucket] = await Promise.all([createTable(name), createTable(), createBucket(name)]);
   const settings = {
     name,
     table,
+    tokenTable,
     bucket,
     runner: functionArn(name),
     machineRole: `arn:aws:iam::${ACCOUNT}:role/machine`,

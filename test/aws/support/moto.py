@@ -6,14 +6,16 @@ import logging
 import os
 import sys
 import threading
+import urllib.request
 
+from moto import settings
+from moto.awslambda.models import LambdaFunction
 from moto.core.config import default_user_config
 from moto.moto_server.threaded_moto_server import ThreadedMotoServer
 from moto.stepfunctions.models import StateMachine
 from moto.stepfunctions.parser.asl.utils import boto_client
 
 default_user_config["stepfunctions"]["execute_state_machine"] = True
-default_user_config["lambda"]["use_docker"] = False
 
 # moto copies a machine for each execution, earlier executions and their locks included, so a second start fails.
 StateMachine.__deepcopy__ = lambda machine, memo: copy.copy(machine)
@@ -31,6 +33,16 @@ def shared_client(region, service, state_credentials=None):
 for module in list(sys.modules.values()):
     if vars(module).get("boto_client_for") is make_client:
         module.boto_client_for = shared_client
+
+
+def invoke_at_gateway(function, body, *_headers):
+    """For the functions that moto calls itself: those of custom resources and of queues."""
+    url = f"http://127.0.0.1:{os.environ['MOTO_PORT']}/2015-03-31/functions/{function.function_name}/invocations"
+    return urllib.request.urlopen(url, body.encode()).read()
+
+
+LambdaFunction.invoke = invoke_at_gateway
+settings.moto_server_host = lambda: "http://127.0.0.1"
 
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
 server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)

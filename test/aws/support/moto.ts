@@ -39,6 +39,7 @@ export function motoForFile() {
     url: '',
     calls: [] as Call[],
     functions: new Map<string, (event) => Promise<unknown>>(),
+    findFunction: undefined as ((name: string) => Promise<(event) => Promise<unknown>>) | undefined,
     /** Lets a test stand between a call and moto. Returning undefined drops the connection. */
     intercept: undefined as ((call: Call, pass: () => Promise<Answer>) => Promise<Answer | undefined>) | undefined,
   };
@@ -59,7 +60,7 @@ export function motoForFile() {
   async function invoke(name: string, body: Buffer): Promise<Answer> {
     const headers = { 'content-type': 'application/json' };
     try {
-      const handler = moto.functions.get(name);
+      const handler = moto.functions.get(name) ?? (await moto.findFunction?.(name));
       if (!handler) throw new Error(`No handler stands for the function ${name}`);
       return { status: 200, headers, body: JSON.stringify((await handler(JSON.parse(body.toString()))) ?? null) };
     } catch (error) {
@@ -71,8 +72,7 @@ export function motoForFile() {
   function answer(call: Call): Promise<Answer> {
     const name = /^\/[\d-]+\/functions\/(?:.*:)?([^/]+)\/invocations/.exec(decodeURIComponent(call.url))?.[1];
     if (name) return invoke(name, call.body);
-    if (call.service !== 'dynamodb' && call.service !== 'sqs') return forward(call);
-    if (call.operation === 'ReceiveMessage') return forward(call);
+    if (call.service !== 'dynamodb') return forward(call);
     // moto checks a condition and then writes, with no lock between the two.
     const result = dynamoTurn.then(() => forward(call));
     dynamoTurn = result.catch(() => {});

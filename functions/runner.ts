@@ -1,0 +1,21 @@
+import type { Context } from 'aws-lambda';
+import { openAws } from '../lib/aws/engine.js';
+import { faultReporter } from '../lib/aws/report.js';
+import { readSettings } from '../lib/aws/settings.js';
+import { runStep } from '../lib/control/runner.js';
+import { type RunnerEvent, Signal } from '../lib/model/events.js';
+
+const settings = readSettings();
+const { services } = openAws(settings, { report: faultReporter(settings.name) });
+
+/** Every task of every state machine. */
+export async function handler(event: RunnerEvent, context: Context): Promise<unknown> {
+  try {
+    return await runStep(services, event, { deadline: Date.now() + context.getRemainingTimeInMillis() });
+  } catch (error) {
+    // Lambda gives Step Functions a true Error's `name`, which is what the machine's Catch logic matches.
+    if (error instanceof Signal) throw Object.assign(new Error(error.message), { name: error.name, stack: '' });
+    services.report(error);
+    throw error;
+  }
+}
