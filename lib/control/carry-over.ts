@@ -13,6 +13,7 @@ import {
   type PastJob,
   readPastJobs,
   startsOf,
+  wasCutShort,
   wasPassedOver,
 } from './job-history.js';
 
@@ -139,7 +140,7 @@ class Planner {
 
   private async decide(node: JobNode, past: PastJob | undefined, fromScratch: boolean, around: Around): Promise<Step> {
     const skipped = around.closed || isDisabled(this.run, node);
-    if (!past) return skipped ? { action: 'skip' } : { action: 'run', notes: ['It is new in this version.'] };
+    if (!past) return { action: skipped ? 'skip' : 'run' };
     const reopen = this.request.reopen?.job === node.name ? this.request.reopen.request : undefined;
     if (!fromScratch && !reopen && (hasSucceeded(past) || this.staysSkipped(node, past)))
       return { action: 'keep', record: keptRecord(past) };
@@ -153,6 +154,7 @@ class Planner {
 
     const carry = (sameKind && (await this.askKind(node, past, anew, reopen))) || {
       done: doubtFrom !== undefined && this.request.inDoubt === 'succeeded',
+      notes: wasCutShort(past) ? ['It was stopped part way, and may have done some or all of its work.'] : [],
     };
     const what = carry.doubt ? `${carry.doubt} of "${node.name}"` : doubtFrom && `"${node.name}"`;
     const doubt = what ? { what, run: doubtFrom ?? past.run.id } : undefined;
@@ -267,9 +269,11 @@ export async function planCarryOver(
 function notesOn(jobs: PlannedJob[], removed: PastJob[]): string[] | undefined {
   const names = (nodes: { node: JobNode }[]): string => quoted(nodes.map(({ node }) => `"${node.name}"`));
   const redone = jobs.filter(({ action, node }) => action === 'redo' && node.spec.kind !== 'embed');
+  const added = jobs.filter((job) => job.was === undefined && willRun(job));
   const notes = [
     ...(redone.length > 0 ? [`Done again from scratch: ${names(redone)}.`] : []),
     ...(removed.length > 0 ? [`No longer in the flow: ${names(removed)}.`] : []),
+    ...(added.length > 0 ? [`New in the flow: ${names(added)}.`] : []),
     ...jobs.flatMap(({ node, notes }) => notes.map((note) => `${node.name}: ${note}`)),
   ];
   return notes.length > 0 ? notes.slice(0, NAMED_AT_MOST) : undefined;

@@ -46,6 +46,12 @@ export function wasPassedOver({ run, node, job }: PastJob): boolean {
   return job.status === 'SKIPPED' && (job.carriedFrom !== undefined || !isDisabled(run, node));
 }
 
+/** Whether the job's own work was interrupted, by a kill, a timeout or the loss of a worker that is not held in doubt. */
+export function wasCutShort({ node, job: { status, startedAt, error } }: PastJob): boolean {
+  const interrupted = status === 'KILLED' || error?.code === 'Timeout' || error?.code === 'WorkerLost';
+  return interrupted && startedAt !== undefined && node.spec.kind !== 'embed';
+}
+
 /** The run in which the job's worker died, if nobody has yet said what became of the work. */
 export function doubtOf({ run, job }: PastJob): string | undefined {
   return job.error?.code === IN_DOUBT ? run.id : job.doubtFrom;

@@ -25,7 +25,7 @@ describe('on newer code', () => {
     const one = await engine.first({ c: 'fails' });
     await engine.deploy(jobsOf(['c', 'a>added>b>c']));
     const two = await engine.again(one, {}, { added: 'fails' });
-    expect(two.notes).toEqual(['No longer in the flow: "gone".', 'added: It is new in this version.']);
+    expect(two.notes).toEqual(['No longer in the flow: "gone".', 'New in the flow: "added".']);
     expect(statusesOf(two)).toEqual({ a: 'SUCCEEDED', added: 'FAILED', b: 'SUCCEEDED', c: 'CANCELLED' });
     const three = await engine.again(two);
     expect([three.ran, three.resumed, three.jobs.b.output]).toEqual([['added', 'c'], ['added', 'c'], one.id]);
@@ -33,7 +33,7 @@ describe('on newer code', () => {
 
   test('a job that one version drops and the next brings back is not repeated', async () => {
     const engine = await scripted(jobsOf(['charge>b']));
-    const one = await engine.first({ b: 'fails' }, { disabled: [] });
+    const one = await engine.first({ b: 'fails' });
     await engine.deploy(jobsOf(['b']));
     await engine.again(one, {}, { b: 'fails' });
     await engine.deploy(jobsOf(['charge>b']));

@@ -46,6 +46,19 @@ test('a launch whose write was made but answered as refused is not undone', asyn
   expect((await engine.show(run.id)).jobs.a.status).toBe('SUCCEEDED');
 });
 
+test('the loser of two launches is refused, although the winner has failed by the time it writes', async () => {
+  const engine = await scripted(jobsOf(['a']), { identity: ['date'] });
+  const { store } = engine.services;
+  let winner;
+  const write = async (writes) => {
+    winner ??= await engine.first({ a: 'fails' }, night);
+    return store.write(writes);
+  };
+  const services = { ...engine.services, store: Object.create(store, { write: { value: write } }) };
+  const draft = await draftRun(services, { project: 'test', flow: 'f', by: 'me', ...night });
+  expect(await createRun(services, draft).catch((error) => error)).toMatchObject(refusal('AlreadyLaunched', winner));
+});
+
 test('a restart may change any parameter but those that identify the instance', async () => {
   const engine = await scripted(jobsOf(['a']), { identity: ['date'] });
   const one = await engine.first({ a: 'fails' }, { params: { date: '2027-01-04', file: 'bad.csv' } });

@@ -53,7 +53,10 @@ test.each([
   await bench.clock.advance('150s');
   if (status === 'KILLED') await bench.kill(one);
   expect((await bench.finish(one)).status).toBe(status);
-  expect((await bench.restart(one)).status).toBe('SUCCEEDED');
+  expect(await bench.restart(one)).toMatchObject({
+    status: 'SUCCEEDED',
+    notes: expect.arrayContaining([expect.stringContaining('part way')]),
+  });
   expect(done).toEqual([1, 2, 3, 4, 5]);
 });
 

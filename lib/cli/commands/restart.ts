@@ -19,7 +19,7 @@ function renderPlan({ jobs, removed, refusals }: PlanView): string {
   const rows = [
     ...jobs.map(({ name, was, action, inDoubt, notes }) => [
       cell(name, 60),
-      inDoubt ? 'in doubt' : (was ?? ''),
+      inDoubt ? 'in doubt' : (was ?? 'new'),
       action,
       cell(notes.join(' '), 1000),
     ]),
