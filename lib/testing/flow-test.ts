@@ -22,6 +22,10 @@ type Named<Output = unknown> = Job<Output> | string;
 // biome-ignore lint/suspicious/noExplicitAny: a job's type holds its output alone, so its inputs and items are not known
 type Loose = any;
 
+/** A stub for a job with no output need not return anything. */
+// biome-ignore lint/suspicious/noConfusingVoidType: it is the return type of the stub
+type Returned<Output> = undefined extends Output ? Output | void : Output;
+
 export interface TestOptions {
   /** Where the clock starts. @default the present */
   now?: Date | string | number;
@@ -102,7 +106,7 @@ export class FlowTest<Params> {
   }
 
   /** Replaces a job of any kind with a function. Its `after`, `when`, retries and timeout still apply. */
-  stub<Output>(job: Named<Output>, run: (ctx: Context<Params, Loose>) => Awaitable<NoInfer<Output>>): this;
+  stub<Output>(job: Named<Output>, run: (ctx: Context<Params, Loose>) => Awaitable<NoInfer<Returned<Output>>>): this;
   /** Replaces some of a job's functions, such as a fan-out's `each`. */
   stub(job: Named, functions: Record<string, (...args: Loose[]) => unknown>): this;
   stub(job: Named, replacement: Parameters<StubbedCode['stub']>[1]): this {
