@@ -27,7 +27,7 @@ export interface RestartRequest extends RestartChoices {
 /** `resume` goes on from saved state or progress; `redo` repeats work that was done, in whole or in part. */
 export const RESTART_ACTIONS = ['keep', 'run', 'resume', 'redo', 'skip'] as const;
 
-export interface PlannedJob {
+interface PlannedJob {
   node: JobNode;
   action: (typeof RESTART_ACTIONS)[number];
   was: JobStatus | undefined;
