@@ -30,7 +30,17 @@ export interface WorkspaceFacts {
   parents: readonly (JobRecord | undefined)[];
 }
 
+export interface WorkspaceFile {
+  /** From the workspace's root, `/`-separated. */
+  path: string;
+  bytes: number;
+  modified: number;
+  read(): AsyncIterable<Uint8Array>;
+}
+
 export interface Workspaces {
+  /** What the job has written or, where jobs share one folder, all that is in it. */
+  files(run: RunRecord, job: JobNode): Promise<WorkspaceFile[]>;
   open(run: RunRecord, job: JobNode, facts: WorkspaceFacts): Promise<Workspace>;
 }
 

@@ -3,7 +3,7 @@ import { notFound } from '../../model/errors.js';
 import { isFinal } from '../../model/status.js';
 import { readFacts } from '../../runtime/facts.js';
 import { readPass } from '../../runtime/pass.js';
-import { readLog } from '../../store/logs.js';
+import { logLength, readLog } from '../../store/logs.js';
 import { operation, wholeNumber } from '../operation.js';
 
 const MOST_BYTES = 512 * 1024;
@@ -18,6 +18,7 @@ export const showLog = operation({
     job: z.string(),
     attempt: wholeNumber.min(1).optional().describe('The latest by default'),
     offset: wholeNumber.default(0),
+    tail: wholeNumber.optional().describe('Start this many bytes before the end, in place of `offset`'),
     length: wholeNumber.min(1).max(MOST_BYTES).default(MOST_BYTES),
   }),
   output: z.object({
@@ -27,7 +28,7 @@ export const showLog = operation({
     next: z.int().describe('The offset to ask for next, in bytes'),
     complete: z.boolean().describe('The attempt has ended and nothing follows this text'),
   }),
-  async handle(services, { run, job: name, attempt: asked, offset, length }) {
+  async handle(services, { run, job: name, attempt: asked, offset: start, tail, length }) {
     const pass = await readPass(services, run);
     const node = pass.graph.named(name);
     const { job } = await readFacts(pass, node);
@@ -36,12 +37,9 @@ export const showLog = operation({
     const attempt = asked ?? job.attempts;
     // A job that a restart kept wrote its log in the run that did the work.
     const source = job.carriedFrom ? await readPass(services, job.carriedFrom) : pass;
-    const slice = await readLog(
-      services,
-      { run: source.run.id, job: source.graph.named(name).index, attempt },
-      offset,
-      length,
-    );
+    const log = { run: source.run.id, job: source.graph.named(name).index, attempt };
+    const offset = tail === undefined ? start : Math.max(0, (await logLength(services, log)) - tail);
+    const slice = await readLog(services, log, offset, length);
     const ended = attempt < job.attempts || isFinal(job.status) || (attempt > 0 && job.status !== 'RUNNING');
     return { attempt, ...slice, complete: ended && slice.next < offset + length };
   },

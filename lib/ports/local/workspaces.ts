@@ -6,7 +6,8 @@ import { nameKey } from '../../model/ids.js';
 import type { RunRecord } from '../../model/records.js';
 import type { BundleFolders } from '../../sandbox/bundles.js';
 import { needsProjectFiles, reseedWorkspace, seedWorkspace } from '../../sandbox/seed.js';
-import type { Workspace, Workspaces } from '../index.js';
+import type { Workspace, WorkspaceFile, Workspaces } from '../index.js';
+import { filesIn } from './folder-files.js';
 
 const nothingToDo = async (): Promise<undefined> => {};
 
@@ -21,7 +22,7 @@ export class SharedWorkspaces implements Workspaces {
   ) {}
 
   async open(run: RunRecord, node: JobNode): Promise<Workspace> {
-    const folder = join(this.root, run.project, `${nameKey(run.flow)}-${run.instance.key}`);
+    const folder = this.folderOf(run);
     if (needsProjectFiles(node)) {
       const seeded =
         this.seeding.get(folder) ?? this.seed(run, node, folder).finally(() => this.seeding.delete(folder));
@@ -29,6 +30,14 @@ export class SharedWorkspaces implements Workspaces {
       await seeded;
     }
     return { folder, commit: nothingToDo, close: nothingToDo };
+  }
+
+  files(run: RunRecord): Promise<WorkspaceFile[]> {
+    return filesIn(this.folderOf(run));
+  }
+
+  private folderOf(run: RunRecord): string {
+    return join(this.root, run.project, `${nameKey(run.flow)}-${run.instance.key}`);
   }
 
   /** A restart may run a newer version, so a note beside the folder says which bundle its files came from. */

@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { JobNode } from '../../model/graph.js';
 import type { JobRecord, Payload, RunRecord } from '../../model/records.js';
-import type { Ports, Workspace, WorkspaceFacts, Workspaces } from '../../ports/index.js';
+import type { Ports, Workspace, WorkspaceFacts, WorkspaceFile, Workspaces } from '../../ports/index.js';
 import { jobKey, readJobs } from '../../store/jobs.js';
-import { loadPayload, savePayload } from '../../store/payloads.js';
+import { loadPayload, readBlob, savePayload } from '../../store/payloads.js';
 import { instanceFolder } from '../../store/runs.js';
-import { agree, type Changes, combine, conflictOver, Precedence } from './changes.js';
+import { agree, type Changes, combine, conflictOver, type Piece, Precedence } from './changes.js';
 import { WorkFolder } from './folder.js';
 
 /** A job that saw no files and left none vouches for all the jobs before it, which saves reading their records. */
@@ -52,6 +52,20 @@ export class TravellingWorkspaces implements Workspaces {
       return inherited.size + own.size + changes.size > 0 ? this.save(run, new Map([...own, ...changes])) : undefined;
     };
     return { folder: folder.path, commit, close };
+  }
+
+  async files(run: RunRecord, node: JobNode): Promise<WorkspaceFile[]> {
+    const { store, blobs } = this.ports;
+    const changes = await this.load((await store.get<JobRecord>(jobKey(run.id, node.index)))?.data.files);
+    async function* read(pieces: Piece[]): AsyncGenerator<Uint8Array> {
+      for (const [pack, offset, length] of pieces)
+        yield (await readBlob(blobs, `${instanceFolder(run)}/files/${pack}`)).subarray(offset, offset + length);
+    }
+    return [...changes].flatMap(([path, entry]) => {
+      if (!entry || !('pieces' in entry)) return [];
+      const bytes = entry.pieces.reduce((sum, [, , length]) => sum + length, 0);
+      return { path, bytes, modified: entry.modified, read: () => read(entry.pieces) };
+    });
   }
 
   /** A function serves one attempt at a time, so there every job has the same path, and can hand a full path on. */
