@@ -67,7 +67,7 @@ await perSecond(`the same in batches of ${BATCH}`, 'runs/s', BATCH, () =>
 );
 for (const path of ['/runs', '/runs?status=FAILED', '/overview', '/audit'])
   await typical(`GET ${path} with ${3 * RUNS} runs stored`, 51, () => call(path));
-await typical('millrace runs --url', 5, () => command('runs'));
+await typical('millrace runs --json --url', 5, () => command('runs', '--json'));
 await typical('millrace deploy --url, 200 new flows', 1, () => command('deploy', 'many.ts'));
 await typical('millrace deploy --url, the same again', 3, () => command('deploy', 'many.ts'));
 

@@ -1,5 +1,5 @@
 import type { Actor, Once } from '../model/access.js';
-import { conflict, invalid, Refusal } from '../model/errors.js';
+import { conflict, Refusal } from '../model/errors.js';
 import { sha256 } from '../model/ids.js';
 import type { Payload } from '../model/records.js';
 import { ABSENT } from '../ports/store.js';
@@ -8,8 +8,8 @@ import { type Expiring, putExpiring } from '../store/expiring.js';
 import { loadPayload, savePayload } from '../store/payloads.js';
 import { answerKey, findClaim } from '../store/requests.js';
 import { getRun } from '../store/runs.js';
-import { API_LIMITS } from './limits.js';
 import { type Operation, perform } from './operation.js';
+import { checkKey } from './protocol.js';
 import { summariseRun } from './views/run.js';
 
 const ANSWER_KEPT_MS = 24 * 60 * 60 * 1000;
@@ -89,10 +89,8 @@ export function performOnce(
   key: string | undefined,
 ): Promise<unknown> {
   if (key === undefined) return perform(services, operation, input, actor);
-  if (key === '' || key.length > API_LIMITS.idempotencyKeyLength)
-    throw invalid(`An Idempotency-Key must have 1 to ${API_LIMITS.idempotencyKeyLength} characters.`);
   const { method, path, repeats } = operation;
-  const once = { key: sha256(key), request: sha256(JSON.stringify([method, path, input], inOrder)) };
+  const once = { key: sha256(checkKey(key)), request: sha256(JSON.stringify([method, path, input], inOrder)) };
   const act = (): Promise<unknown> => perform(services, operation, input, { ...actor, once });
   if (repeats === 'own') return act();
   return repeats === 'launch' ? launchOnce(services, once, act) : answerOnce(services, once, !repeats, act);

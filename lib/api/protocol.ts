@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import type { RefusalKind } from '../model/errors.js';
+import { invalid, type RefusalKind } from '../model/errors.js';
+import { API_LIMITS } from './limits.js';
 
 /* What the HTTP API and its clients agree on. */
 
@@ -41,4 +42,11 @@ export function pathFields(path: string): string[] {
 
 export function takesBody(method: string): boolean {
   return method === 'post' || method === 'put';
+}
+
+/** Only what a header carries unchanged, so that a key means the same locally and on a server. */
+export function checkKey(key: string): string {
+  const most = API_LIMITS.idempotencyKeyLength;
+  if (key.length <= most && /^[ -~]+$/.test(key) && key === key.trim()) return key;
+  throw invalid(`An idempotency key must be 1 to ${most} ASCII characters, with no space at either end.`);
 }

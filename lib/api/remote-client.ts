@@ -1,37 +1,43 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { type IncomingMessage, request as overHttp } from 'node:http';
+import { json, text } from 'node:stream/consumers';
 import { invalid, messageOf, Refusal } from '../model/errors.js';
 import { sleep, systemClock } from '../ports/clock.js';
 import type { Client } from './client.js';
 import { type Download, download } from './download.js';
 import type { Operation } from './operation.js';
 import { refusalOf } from './problem.js';
-import { API_ROOT, pathFields, problemView, takesBody } from './protocol.js';
+import { API_ROOT, checkKey, pathFields, problemView, takesBody } from './protocol.js';
 
 /** Long enough in all for a server to be started again. */
 const RETRY_DELAYS_MS = [100, 300, 1000, 2000, 4000, 8000, 15_000];
 /** A server that has never answered is more likely at another address than down for a moment. */
 const FIRST_RETRIES = 2;
-const ANSWER_MS = 60_000;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const SILENCE_MS = 60_000;
+const SEE_OTHER = 303;
+const NEVER_SENT = ['ECONNREFUSED', 'ENOTFOUND'];
 
-/** A failure that another try may not meet. The request may or may not have been carried out. */
-class Outage extends Error {}
-
-/** Takes an address as people paste it, such as a sign-in link. It never repeats the text, which may hold a token. */
-export function parseServer(address: string, givenToken: string | undefined): { base: string; token: string } {
-  const url = /^\s*https?:\/\//i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
-  if (!url || url.username || url.password)
-    throw invalid("The server's address must look like https://HOST or http://127.0.0.1:PORT.");
-  if (url.protocol === 'http:' && !LOOPBACK.test(url.hostname))
-    throw invalid(`Use https:// for ${url.host}. Over http:// others on the network could read the token.`);
-  const token = (new URLSearchParams(url.hash.slice(1)).get('token') ?? givenToken)?.trim();
-  if (!token) throw new Refusal('unauthenticated', 'NoToken', `Set MILLRACE_TOKEN to a token of ${url.origin}.`);
-  checkTokenText(token);
-  return { base: url.origin + url.pathname.replace(/(\/api\/v1)?\/*$/, ''), token };
+interface Request {
+  url: string;
+  method: string;
+  headers?: Record<string, string>;
+  body?: string | Uint8Array | undefined;
 }
 
-export function checkTokenText(token: string): void {
-  if (!/^[!-~]+$/.test(token)) throw invalid('MILLRACE_TOKEN must be ASCII with no spaces, as it is sent in a header.');
+/** Not `fetch`, whose loading would add half again to the time of a short command. */
+async function exchange({ url, body, ...options }: Request): Promise<IncomingMessage> {
+  const open = url.startsWith('https:') ? (await import('node:https')).request : overHttp;
+  const request = open(url, { ...options, timeout: SILENCE_MS });
+  request.on('timeout', () => request.destroy(new Error(`it was silent for ${SILENCE_MS / 1000} s`)));
+  // Once there is an answer, a failure reaches whoever reads it.
+  request.on('error', () => {});
+  const [answer] = (await once(request.end(body), 'response')) as [IncomingMessage];
+  const { location } = answer.headers;
+  if (answer.statusCode !== SEE_OTHER || options.method !== 'GET' || !location || !options.headers) return answer;
+  // A large download is fetched from the blob store, which must not get the token.
+  answer.resume();
+  return exchange({ url: location, method: 'GET' });
 }
 
 function queryOf(fields: Record<string, unknown>): string {
@@ -56,18 +62,25 @@ function requestOf({ method, path }: Operation, input: object): { target: string
   return takesBody(method) ? { target, body: JSON.stringify(fields) } : { target: target + queryOf(fields) };
 }
 
-function fileOf({ headers, body }: Response): Download {
-  const [, name = 'download'] = /filename\*=UTF-8''(.+)/.exec(headers.get('content-disposition') ?? '') ?? [];
-  return { name: decodeURIComponent(name), type: headers.get('content-type') ?? '', body: body as Download['body'] };
+function fileOf(body: IncomingMessage): Download {
+  const { 'content-disposition': disposition = '', 'content-type': type = '' } = body.headers;
+  const [, name = 'download'] = /filename\*=UTF-8''(.+)/.exec(disposition) ?? [];
+  return { name: decodeURIComponent(name), type, body };
 }
 
-async function failureOf(response: Response): Promise<Error> {
-  const { status, statusText } = response;
-  const problem = problemView.safeParse(await response.json().catch(() => undefined)).data;
-  if (problem) return status >= 500 ? new Outage(problem.detail) : refusalOf(problem);
-  if (status >= 500 || status === 429) return new Outage(`it answered ${status} ${statusText}`);
-  const { origin } = new URL(response.url);
-  return invalid(`${origin} answered ${status} ${statusText}, and not as Millrace would. Check the address.`);
+/** A Refusal is final. After any other error, another try may do better. */
+async function failureOf(origin: string, answer: IncomingMessage): Promise<Error> {
+  const { statusCode: status = 0, statusMessage } = answer;
+  const problem = problemView.safeParse(await json(answer).catch(() => undefined)).data;
+  if (problem) return status >= 500 ? new Error(problem.detail) : refusalOf(problem);
+  if (status >= 500 || status === 429) return new Error(`it answered ${status} ${statusMessage}`);
+  return invalid(`${origin} answered ${status} ${statusMessage}, and not as Millrace would. Check the address.`);
+}
+
+function unavailable(origin: string, error: NodeJS.ErrnoException, inDoubt: boolean): Refusal {
+  const doubt = inDoubt ? ' The request may have been carried out, so look before you send it again.' : '';
+  const reason = (messageOf(error) || error.code)?.replace(/\.$/, '');
+  return new Refusal('invalid', 'ServerUnavailable', `Cannot get an answer from ${origin}: ${reason}.${doubt}`);
 }
 
 /** Calls operations on a server. Reads and launches are tried again after an outage; a launch still runs only once. */
@@ -76,67 +89,48 @@ export class RemoteClient implements Client {
 
   constructor(private readonly server: { base: string; token: string }) {}
 
-  readonly call: Client['call'] = async (typed, input, key) => {
+  readonly call: Client['call'] = async (typed, input, givenKey) => {
     const operation = typed as unknown as Operation;
     const { method, repeats, output } = operation;
     const { target, body } = requestOf(operation, input);
     const launches = repeats === 'launch' || repeats === 'own';
-    const once = key ?? (launches ? randomUUID() : undefined);
+    const key = givenKey ?? (launches ? randomUUID() : undefined);
     const headers = {
       authorization: `Bearer ${this.server.token}`,
       ...(body && { 'content-type': 'application/json' }),
-      // A header takes only ASCII.
-      ...(once !== undefined && { 'idempotency-key': once.replace(/[^ -~]+/gu, encodeURIComponent) }),
+      ...(key !== undefined && { 'idempotency-key': checkKey(key) }),
     };
-    const request = { method: method.toUpperCase(), headers, body };
-    const url = this.server.base + target;
-    const repeatable = method === 'get' || launches;
-    const answer =
-      output === download
-        ? this.send(url, request, repeatable, fileOf)
-        : // A redirect would turn a POST into a GET, whose answer would look like success.
-          this.send(url, { ...request, redirect: 'manual' }, repeatable, (response) => response.json(), ANSWER_MS);
-    return answer as never;
+    const request = { url: this.server.base + target, method: method.toUpperCase(), headers, body };
+    return this.send(request, method === 'get' || launches, output === download ? fileOf : json) as never;
   };
 
   /** Sends content to the `url` of an upload. Only this server is given the token. */
   async put(url: string, body: Uint8Array): Promise<void> {
     const { base, token } = this.server;
-    const own = url.startsWith('/');
-    const request: RequestInit = { method: 'PUT', body, headers: own ? { authorization: `Bearer ${token}` } : {} };
-    await this.send(own ? base + url : url, { ...request, redirect: 'manual' }, true, (answer) => answer.text());
+    const place = url.startsWith('/') ? { url: base + url, headers: { authorization: `Bearer ${token}` } } : { url };
+    await this.send({ ...place, method: 'PUT', body }, true, text);
   }
 
-  private async send<T>(
-    url: string,
-    request: RequestInit,
-    repeatable: boolean,
-    read: (response: Response) => T | Promise<T>,
-    withinMs?: number,
-  ): Promise<T> {
+  private async send(request: Request, repeatable: boolean, read: (answer: IncomingMessage) => unknown) {
+    const { origin } = new URL(request.url);
+    let doubtful: NodeJS.ErrnoException | undefined;
     for (let retries = 0; ; retries++) {
       try {
-        const response = await fetch(url, { ...request, signal: withinMs ? AbortSignal.timeout(withinMs) : null });
-        if (!response.ok) throw await failureOf(response);
-        const result = await read(response);
+        const answer = await exchange(request);
+        if (Number(answer.statusCode) >= 300) throw await failureOf(origin, answer);
+        const result = await read(answer);
         this.hasAnswered = true;
         return result;
-      } catch (error) {
-        if (error instanceof Refusal) throw error;
-        const { origin } = new URL(url);
-        if (error instanceof SyntaxError) throw invalid(`${origin} did not answer with JSON. Check the address.`);
+      } catch (thrown) {
+        if (thrown instanceof Refusal) throw thrown;
+        if (thrown instanceof SyntaxError) throw invalid(`${origin} did not answer with JSON. Check the address.`);
+        const error = thrown as NodeJS.ErrnoException;
+        if (!NEVER_SENT.includes(error.code ?? '')) doubtful = error;
         const delay = this.hasAnswered || retries < FIRST_RETRIES ? RETRY_DELAYS_MS[retries] : undefined;
-        if (!repeatable || delay === undefined) throw unreachable(origin, request, error);
+        if (!repeatable || delay === undefined)
+          throw unavailable(origin, doubtful ?? error, doubtful !== undefined && request.method !== 'GET');
         await sleep(systemClock, delay);
       }
     }
   }
-}
-
-function unreachable(origin: string, { method }: RequestInit, error: unknown): Refusal {
-  const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
-  const neverSent = method === 'GET' || ['ECONNREFUSED', 'ENOTFOUND'].includes(cause.code ?? '');
-  const doubt = neverSent ? '' : ' The request may have been carried out, so look before you send it again.';
-  const reason = (messageOf(cause) || cause.code)?.replace(/\.$/, '');
-  return new Refusal('invalid', 'ServerUnavailable', `Cannot get an answer from ${origin}: ${reason}.${doubt}`);
 }

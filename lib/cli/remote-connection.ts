@@ -1,6 +1,7 @@
+import { parseServer } from '../api/address.js';
 import { createUpload, deployProject, showRegistration } from '../api/operations/deploys.js';
 import { showProject } from '../api/operations/projects.js';
-import { parseServer, RemoteClient } from '../api/remote-client.js';
+import { RemoteClient } from '../api/remote-client.js';
 import { Refusal } from '../model/errors.js';
 import type { LoadedProject } from '../project/load.js';
 import type { Connection } from './connection.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
+import { checkTokenText } from '../../api/address.js';
 import { localActor } from '../../api/client.js';
-import { checkTokenText } from '../../api/remote-client.js';
 import { registerProject } from '../../control/register.js';
 import { newToken } from '../../control/tokens.js';
 import { openLocal } from '../../local/engine.js';
