@@ -8,6 +8,7 @@ import { LocalWorkbench } from '../local/workbench.js';
 import { CLIENT_OPTIONS } from '../ports/aws/clients.js';
 import { DynamoStore } from '../ports/aws/dynamo-store.js';
 import { MachineRegistry } from '../ports/aws/machine-registry.js';
+import { awsMessenger } from '../ports/aws/messenger.js';
 import { S3Blobs } from '../ports/aws/s3-blobs.js';
 import { managedSecrets } from '../ports/aws/secrets-manager.js';
 import { StepFunctions } from '../ports/aws/step-functions.js';
@@ -61,6 +62,7 @@ export function openAws(settings: Settings, options: AwsOptions): AwsEngine {
     ),
     sandbox: workbench.sandbox,
     secrets: managedSecrets(secretPrefix(settings.name)),
+    messenger: awsMessenger(process.env),
     random: Math.random,
   });
   const machines = new StepFunctions(sfn, new MachineRegistry(sfn, ports, settings), settings.runner);

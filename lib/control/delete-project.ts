@@ -2,6 +2,7 @@ import { conflict } from '../model/errors.js';
 import type { ProjectRecord } from '../model/records.js';
 import type { Item } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
+import { prepareDeclared } from '../schedules/declared.js';
 import { findProject, getProject } from '../store/projects.js';
 import { latestKey } from '../store/registrations.js';
 import { unfinishedRuns } from '../store/runs.js';
@@ -32,6 +33,9 @@ export async function removeProject(
       // No registration has this id, so one that is under way gives up.
       { put: latestKey(name), data: 'deleted' },
     ];
-    if (await store.write(gone)) return project;
+    const schedules = await prepareDeclared(services, { name, flows: [] });
+    if (!(await store.write([...gone, ...schedules.along]))) continue;
+    await schedules.apply();
+    return project;
   }
 }

@@ -5,6 +5,8 @@ import { occasionKey } from '../model/identity.js';
 import { runIdOf } from '../model/ids.js';
 import type { JsonObject } from '../model/json.js';
 import { type InstanceRecord, type ProjectRecord, type RunRecord, runStatus } from '../model/records.js';
+import { checkPolicy } from '../model/schedule-check.js';
+import type { RunPolicy } from '../model/schedule-spec.js';
 import type { FailureAction } from '../model/status.js';
 import { suggest } from '../model/suggest.js';
 import { ABSENT, type Item, keyOf, type Write } from '../ports/store.js';
@@ -15,10 +17,13 @@ import { claimLaunch, findClaim } from '../store/requests.js';
 import { getInstance, getRun, putActive, putInstance, putRun, runKey } from '../store/runs.js';
 import { planCarryOver, type RestartPlan, type RestartRequest } from './carry-over.js';
 import { whyClosed, whyNotRestartable } from './instances.js';
+import { killReplaced, placeRun } from './overlap.js';
 import { resolveParams } from './params.js';
 import { nextPass, startPass } from './passes.js';
 
-export interface LaunchRequest extends RestartRequest {
+export const INSTANCE_EXISTS = 'InstanceExists';
+
+export interface LaunchRequest extends RestartRequest, RunPolicy {
   project: string;
   flow: string;
   params?: JsonObject | undefined;
@@ -28,6 +33,9 @@ export interface LaunchRequest extends RestartRequest {
   /** Stored with the run. A second launch with the same key is refused. */
   once?: Once | undefined;
   scheduledTime?: number | undefined;
+  scheduled?: RunRecord['scheduled'];
+  /** Refuses to restart an instance, as a fire must. */
+  firstRunOnly?: boolean | undefined;
   /** What makes an instance of a flow with no `identity`, such as one fire. By default each launch is its own. */
   occasion?: string | undefined;
 }
@@ -59,6 +67,7 @@ export async function draftRun(services: Services, request: LaunchRequest, versi
   const graph = await services.flows.get({ project: project.name, spec });
   const { params: given = {}, disabled = [] } = request;
   checkDisabled(graph, disabled);
+  checkPolicy(graph.spec, request);
   const { params, instance } = await resolveParams(graph.spec, given, () =>
     services.machines.askRunner(runner, {
       op: 'params',
@@ -85,6 +94,11 @@ export async function draftRun(services: Services, request: LaunchRequest, versi
     failureAction: request.failureAction ?? graph.spec.failureAction ?? 'finishCurrent',
     disabled,
     scheduledTime: request.scheduledTime ?? now,
+    scheduled: request.scheduled,
+    overlap: request.overlap,
+    pipelineLevel: request.pipelineLevel,
+    notify: request.notify,
+    sla: request.sla,
     launchedAt: now,
     launchedBy: request.by,
     pass: nextPass(services),
@@ -104,6 +118,9 @@ export async function planNextRun(
     instance: { key: latest.instance.key, run: latest.instance.run + 1 },
     restartOf: latest.id,
     scheduledTime: latest.scheduledTime,
+    scheduled: run.scheduled?.backfill ? run.scheduled : (latest.scheduled ?? run.scheduled),
+    notify: run.notify ?? latest.notify,
+    sla: run.sla ?? latest.sla,
   };
   const refusal = whyNotRestartable(latest, graph);
   if (refusal) return { run: next, jobs: [], removed: [], refusals: [refusal] };
@@ -128,6 +145,7 @@ async function storeAfter(
   let carried: Write[] = [];
   if (instance) {
     const { data: latest } = await getRun(store, instance.data.latestRun);
+    if (draft.request.firstRunOnly) throw conflict(INSTANCE_EXISTS, `Its instance has run ${latest.id}.`, latest.id);
     const isRestart = run.restartOf !== undefined;
     if (isRestart && run.restartOf !== latest.id) throw overtakenBy(latest);
     const closed = whyClosed(latest, { redo: isRestart });
@@ -138,15 +156,18 @@ async function storeAfter(
     carried = plan.jobs.flatMap(({ node, record }) =>
       record ? { put: jobKey(run.id, node.index), data: record } : [],
     );
-    // Too many for one transaction, but nothing leads to them until the run's header is there.
-    await store.writeMany(carried);
   }
+  const placed = await placeRun(store, run);
+  run = placed.run;
+  // Too many for one transaction, but nothing leads to them until the run's header is there.
+  if (instance) await store.writeMany(carried);
   if (
     await store.write([
       putInstance(run, instance),
       putRun(run, ABSENT),
       putActive(run),
       ...claimLaunch(once, run.id),
+      ...placed.along,
       ...along,
     ])
   )
@@ -179,9 +200,15 @@ export async function createRun(services: Services, draft: Draft): Promise<RunRe
   }
 }
 
+/** Sets a stored run going. If any of this fails, the sweep does it. */
+export async function startRun(services: Services, run: RunRecord): Promise<void> {
+  await startPass(services, run);
+  if (run.behind) await killReplaced(services, run).catch(services.report);
+}
+
 /** Launches a flow, or restarts its instance. Once it returns, the run is stored and will be carried out. */
 export async function launch(services: Services, request: LaunchRequest, version?: ProjectRecord): Promise<RunRecord> {
   const run = await createRun(services, await draftRun(services, request, version));
-  await startPass(services, run);
+  await startRun(services, run);
   return run;
 }

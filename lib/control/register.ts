@@ -9,6 +9,7 @@ import type { FlowSpec, Manifest } from '../model/spec.js';
 import type { Blobs } from '../ports/blobs.js';
 import { ABSENT, type Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
+import { prepareDeclared } from '../schedules/declared.js';
 import { bundleKey, findProject, putProject, specKey } from '../store/projects.js';
 import { readVersions } from '../store/versions.js';
 import { auditWrite } from './audit.js';
@@ -74,7 +75,11 @@ export async function activateVersion(
     const version = ((current ?? (await readVersions(store, name, { limit: 1 })).items[0])?.version ?? 0) + 1;
     const project = { ...next, version, registeredAt: clock.now() };
     const audit = auditWrite(services, { by, action: 'projects.deploy', project: name, details: { version } });
-    if (await store.write([...putProject(project, before?.version ?? ABSENT), audit, ...checks])) return project;
+    const schedules = await prepareDeclared(services, project);
+    const writes = [...putProject(project, before?.version ?? ABSENT), audit, ...checks, ...schedules.along];
+    if (!(await store.write(writes))) continue;
+    await schedules.apply();
+    return project;
   }
 }
 

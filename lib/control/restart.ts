@@ -9,12 +9,11 @@ import { flowOf, getProject } from '../store/projects.js';
 import { getInstance, getRun } from '../store/runs.js';
 import type { RestartPlan, RestartRequest } from './carry-over.js';
 import { whyClosed } from './instances.js';
-import { checkDisabled, createRun, type Draft, draftRun, type LaunchRequest, planNextRun } from './launch.js';
-import { startPass } from './passes.js';
+import { checkDisabled, createRun, type Draft, draftRun, type LaunchRequest, planNextRun, startRun } from './launch.js';
 
 export interface RestartOptions
   extends RestartRequest,
-    Pick<LaunchRequest, 'by' | 'once' | 'params' | 'failureAction'> {
+    Pick<LaunchRequest, 'by' | 'once' | 'params' | 'failureAction' | 'overlap' | 'pipelineLevel' | 'notify' | 'sla'> {
   /** Jobs to add to the latest run's list of disabled jobs. */
   disabled?: string[] | undefined;
   /** Jobs to take off that list. */
@@ -111,6 +110,6 @@ export async function restart(services: Services, id: string, options: RestartOp
   const refusal = whyNot(latest, id, options);
   if (refusal) throw refusal;
   const run = await createRun(services, await draftRestart(services, latest, options));
-  await startPass(services, run);
+  await startRun(services, run);
   return run;
 }

@@ -63,6 +63,8 @@ export async function tendRun(services: Services, id: string): Promise<RunRecord
     return takeOver((now) => ({ ...now, machine }));
   }
   await wakeAll(services, id);
+  // Jobs in a pipeline are filed with the run that they follow.
+  if (run.follows) await wakeAll(services, run.follows);
 
   // A lapsed lease that stays unsettled means that the pass itself is frozen.
   const now = services.clock.now();

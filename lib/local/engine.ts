@@ -8,6 +8,7 @@ import type { Ports } from '../ports/index.js';
 import { FileBlobs } from '../ports/local/file-blobs.js';
 import { lazyStore } from '../ports/local/lazy-store.js';
 import { LocalMachines } from '../ports/local/machines.js';
+import { localMessenger } from '../ports/local/messenger.js';
 import { LockPresence } from '../ports/local/presence.js';
 import { environmentSecrets } from '../ports/local/secrets.js';
 import { SqliteStore } from '../ports/local/sqlite-store.js';
@@ -79,6 +80,7 @@ export function openLocal(options: LocalOptions): LocalEngine {
     workspaces,
     sandbox: workbench.sandbox,
     secrets: environmentSecrets,
+    messenger: localMessenger(process.env),
     random: Math.random,
   });
   const machines = new LocalMachines(ports, (event) =>

@@ -8,6 +8,7 @@ import { sweep } from '../control/sweep.js';
 import { invalid, messageOf, Refusal } from '../model/errors.js';
 import { type Cancel, repeat } from '../ports/clock.js';
 import type { Services } from '../runtime/services.js';
+import { startTimer } from './timer.js';
 
 const LOOPBACK = '127.0.0.1';
 const SWEEP_MS = 1000;
@@ -18,9 +19,10 @@ const LOCAL_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 /** What a server does by itself, from when it listens until it closes. */
 const DUTIES: ((services: Services) => Cancel)[] = [
   (services) => {
-    void sweep(services).catch(services.report);
-    return repeat(services.clock, SWEEP_MS, () => sweep(services), services.report);
+    void sweep(services, 0).catch(services.report);
+    return repeat(services.clock, SWEEP_MS, () => sweep(services, 0), services.report);
   },
+  startTimer,
 ];
 
 export interface LocalServer {

@@ -8,6 +8,8 @@ export type Hold =
   | { on: 'worker'; job: number; worker: number }
   | { on: 'slot' }
   | { on: 'resume' }
+  /** The end of the runs that this one is queued behind. */
+  | { on: 'turn' }
   | { on: 'time'; until: number };
 
 export type Admission =
@@ -32,6 +34,8 @@ export interface AdmissionFacts {
   enclosing: JobRecord | undefined;
   leaseIsLive: boolean;
   slotIsFree: boolean;
+  /** What the job waits for in an earlier run of its flow. */
+  earlier?: Hold | undefined;
   /** The job has a condition, and its siblings' outputs do not meet it. */
   unmet?: boolean | undefined;
   now: number;
@@ -64,15 +68,26 @@ const TRIGGER_HOLDS: Record<Trigger, (parents: readonly JobRecord[]) => boolean>
   one_failed: (parents) => parents.length === 0 || parents.some(passesFailure),
 };
 
-function admitQueued({ run, node, job, slotIsFree, now }: AdmissionFacts): Admission {
+function admitQueued({ run, node, job, earlier, slotIsFree, now }: AdmissionFacts): Admission {
   if (mustStop(run, node)) return { verdict: 'end', status: 'KILLED' };
   if (mustWindDown(run, node)) return { verdict: 'end', status: 'CANCELLED' };
+  if (earlier) return { verdict: 'hold', hold: earlier };
   if (job.notBefore !== undefined && job.notBefore > now)
     return { verdict: 'hold', hold: { on: 'time', until: job.notBefore } };
   return slotIsFree ? { verdict: 'run', belowFailure: job.belowFailure } : { verdict: 'hold', hold: { on: 'slot' } };
 }
 
-function admitReady({ run, node, job, parents, enclosing, unmet, slotIsFree, now }: AdmissionFacts): Admission {
+function admitReady({
+  run,
+  node,
+  job,
+  parents,
+  enclosing,
+  unmet,
+  earlier,
+  slotIsFree,
+  now,
+}: AdmissionFacts): Admission {
   if (node.enclosing && enclosing && !enclosing.open) {
     if (!isFinal(enclosing.status)) return { verdict: 'hold', hold: { on: 'job', job: node.enclosing.index } };
     if (job.keptAs) return { verdict: 'end', status: job.keptAs, belowFailure: passesFailure(enclosing) || undefined };
@@ -80,6 +95,10 @@ function admitReady({ run, node, job, parents, enclosing, unmet, slotIsFree, now
   }
   const unfinished = node.parents.find((_, at) => !isFinal((parents[at] as JobRecord).status));
   if (unfinished) return { verdict: 'hold', hold: { on: 'job', job: unfinished.index } };
+  // A run that is stopped in the queue never began, so not even its clean-up jobs run.
+  if (earlier?.on === 'turn' && (run.stopping || run.windingDown))
+    return { verdict: 'end', status: job.keptAs ?? 'CANCELLED' };
+  if (earlier?.on === 'turn') return { verdict: 'hold', hold: earlier };
   if (run.paused) return { verdict: 'hold', hold: { on: 'resume' } };
 
   const { trigger = 'all_success', always, retryDelay } = node.spec;
@@ -92,7 +111,7 @@ function admitReady({ run, node, job, parents, enclosing, unmet, slotIsFree, now
   const failedAt = job.epoch === run.epoch ? job.pastAttempts?.at(-1)?.endedAt : undefined;
   const notBefore = retryDelay && failedAt !== undefined ? failedAt + retryDelay : now;
   if (notBefore > now) return { verdict: 'queue', notBefore, belowFailure };
-  return { verdict: slotIsFree ? 'run' : 'queue', belowFailure };
+  return { verdict: slotIsFree && !earlier ? 'run' : 'queue', belowFailure };
 }
 
 /** The one rule for what becomes of a job when a pass reaches it. */

@@ -1,6 +1,6 @@
 import { EMBEDDED_FAILURE, type Failure } from './errors.js';
 import type { JsonObject } from './json.js';
-import type { Notify, SlaRule } from './schedule-spec.js';
+import type { RunPolicy } from './schedule-spec.js';
 import { type FailureAction, type FinalRunStatus, isBad, type JobStatus, type RunStatus } from './status.js';
 
 /* What the store holds. These shapes are a stored format: add optional fields, never change one. Times are epoch ms. */
@@ -53,10 +53,13 @@ export interface Scheduled {
   /** The scheduled time's date in the schedule's zone, as `2027-01-04`. */
   date: string;
   schedule?: string | undefined;
+  /** It makes up for a time long past: it is from a backfill, or from catching up. */
+  makeUp?: boolean | undefined;
   backfill?: string | undefined;
 }
 
-export interface RunRecord extends Deployment, RunOptions {
+/** Its `notify` and `sla` are the launch's own. The flow's apply too. */
+export interface RunRecord extends Deployment, RunOptions, RunPolicy {
   id: string;
   project: string;
   flow: string;
@@ -71,13 +74,10 @@ export interface RunRecord extends Deployment, RunOptions {
   params: JsonObject;
   scheduledTime: number;
   scheduled?: Scheduled | undefined;
-  /** The launch's own recipients and SLAs. The flow's apply too. */
-  notify?: Notify | undefined;
-  sla?: SlaRule[] | undefined;
   /** Earlier runs of the flow, oldest first, that must end before this one begins. It is cleared when they have. */
   behind?: string[] | undefined;
   /** The earlier run whose jobs this run's jobs follow. */
-  pipeline?: { run: string; level: 1 | 2 | 3 } | undefined;
+  follows?: string | undefined;
   /** Later runs to wake when this one ends. */
   followers?: string[] | undefined;
   launchedAt: number;
@@ -164,7 +164,7 @@ export function runStatus(run: RunRecord): RunStatus {
   if (run.stopping || run.windingDown) return 'KILLING';
   if (run.paused) return 'PAUSED';
   if (run.failed) return 'FAILED_FINISHING';
-  return run.startedAt === undefined ? 'PREPARING' : 'RUNNING';
+  return run.startedAt === undefined || run.behind ? 'PREPARING' : 'RUNNING';
 }
 
 /** The job made READY for another attempt, with the one that ended filed away. */

@@ -9,6 +9,7 @@ import type { EntryInput, EntryName, EntryOutput } from '../sandbox/entries/inde
 import { jobKey } from '../store/jobs.js';
 import { loadPayload, savePayload } from '../store/payloads.js';
 import { instanceFolder } from '../store/runs.js';
+import { slaLimits } from './aftermath.js';
 import type { Tenure } from './lease.js';
 import { LogWriter } from './log-writer.js';
 import type { Invocation, Pass } from './pass.js';
@@ -152,6 +153,8 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
       this.secrets = await readSecrets(services, run.project, node.spec.secrets);
       this.masker.add(Object.values(this.secrets));
     }
+    if (run.sla || this.pass.graph.spec.sla)
+      for (const limit of await slaLimits(this.pass, node, job)) this.supervisor.limit(limit);
     if (node.enclosing) for (const limit of await enclosingLimits(this.pass, node)) this.supervisor.limit(limit);
     const parents = this.plan.parents ?? (await readRecords(this.pass, node.parents));
     this.workspace = await services.workspaces.open(run, node, { graph: this.pass.graph, job, parents });

@@ -4,6 +4,7 @@ import { currentJob, type JobRecord } from '../model/records.js';
 import { ABSENT } from '../ports/store.js';
 import { jobKey, readSlots, type Slots } from '../store/jobs.js';
 import { readCondition } from './condition.js';
+import { holdBehindEarlierRuns } from './earlier-runs.js';
 import { isLive } from './lease.js';
 import type { Pass } from './pass.js';
 
@@ -35,6 +36,7 @@ export async function readFacts(pass: Pass, node: JobNode): Promise<Facts> {
     parents,
     enclosing,
     slots,
+    earlier: run.behind || run.follows ? await holdBehindEarlierRuns(pass, node, job) : undefined,
     leaseIsLive: isLive(services, job.lease),
     slotIsFree: !slots || slots.jobs.length < (graph.slots as number) || slots.jobs.includes(node.index),
     unmet: condition !== undefined && job.status === 'READY' && !(await readCondition(pass, node, condition)),

@@ -5,9 +5,10 @@ import type { Json } from '../model/json.js';
 import { isOwnFailure, type JobRecord, type RunRecord } from '../model/records.js';
 import { readJobs } from '../store/jobs.js';
 import { activeKey, putRun, updateRun } from '../store/runs.js';
+import { owedOnEnd } from './aftermath.js';
 import { enterPass, isCurrent, type Pass, readPass, superseded } from './pass.js';
 import type { Services } from './services.js';
-import { held, wakeAll } from './waiting.js';
+import { held, wake, wakeAll } from './waiting.js';
 
 /* The states around a flow's jobs, which begin, stop and end the run. */
 
@@ -60,8 +61,16 @@ export async function writeEnd(
     ? 'KILLED'
     : flowOutcome(graph.topLevel.map((node) => ({ node, job: jobs[node.index] as JobRecord })));
   const ended = { ...run, ended: { status, at: services.clock.now() } };
-  if (!(await services.store.write([putRun(ended, runVersion), { delete: activeKey(run) }]))) return undefined;
+  if (
+    !(await services.store.write([
+      putRun(ended, runVersion),
+      { delete: activeKey(run) },
+      ...owedOnEnd(ended, graph, ended.ended.at),
+    ]))
+  )
+    return undefined;
   services.changes.announce(run.id);
+  for (const follower of run.followers ?? []) await wake(services, follower, { on: 'turn' });
   return ended;
 }
 

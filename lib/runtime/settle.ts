@@ -5,6 +5,7 @@ import { CONTINUED, isOwnFailure, type JobRecord, reopened } from '../model/reco
 import type { Write } from '../ports/store.js';
 import { readSlots, setSlot } from '../store/jobs.js';
 import { getRun, putRun } from '../store/runs.js';
+import { owedOnFailure } from './aftermath.js';
 import type { Outcome } from './attempt.js';
 import { usesSlot } from './facts.js';
 import type { Change } from './lease.js';
@@ -80,7 +81,7 @@ export async function settlement(
     const { data: run, version } = await getRun(store, pass.run.id);
     record.epoch = run.epoch;
     // Written even when the mark is there, so that a "retry failed jobs" at the same moment must see this failure.
-    along.push(putRun({ ...run, failed: true }, version));
+    along.push(putRun({ ...run, failed: true }, version), ...owedOnFailure(run, pass.graph, clock.now()));
   }
   return { record, along };
 }

@@ -11,6 +11,7 @@ import type {
   JobContext,
   RunOptions,
 } from './options.js';
+import type { ScheduleOptions } from './schedule.js';
 
 /** The builders only record what they are given. Loading checks it, so that one message can list every problem. */
 export interface Declaration {
@@ -29,6 +30,7 @@ export interface FlowDeclaration {
   readonly options: FlowOptions<Record<string, unknown>>;
   readonly origin: Error;
   readonly jobs: Declaration[];
+  readonly schedules: Omit<Declaration, 'kind'>[];
 }
 
 type NoParents = Record<never, never>;
@@ -50,7 +52,13 @@ export class Flow<Params = Record<string, string>> {
     readonly name: string,
     options: FlowOptions<Params>,
   ) {
-    this[DECLARED] = { name, options: options as FlowDeclaration['options'], origin: new Error(), jobs: [] };
+    this[DECLARED] = {
+      name,
+      options: options as FlowDeclaration['options'],
+      origin: new Error(),
+      jobs: [],
+      schedules: [],
+    };
   }
 
   /** A job that runs a function. */
@@ -137,6 +145,11 @@ export class Flow<Params = Record<string, string>> {
       | [options: Options<Params, Parents, Always, Secret, Verdict> & { flow: AnyFlow }]
   ): Job<OutputOf<Record<string, unknown>, Verdict>, Name> {
     return this.declare('embed', name, isFlow(rest[0]) ? { ...rest[1], flow: rest[0] } : rest[0]);
+  }
+
+  /** Starts the flow by the clock, or when other flows have succeeded. A flow may have several schedules. */
+  schedule(name: string, options: ScheduleOptions<Params>): void {
+    this[DECLARED].schedules.push({ name, options: options as Declaration['options'], origin: new Error() });
   }
 
   private declare<Name extends string>(kind: Declaration['kind'], name: Name, options: object): Job<never, Name> {

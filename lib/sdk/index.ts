@@ -11,3 +11,4 @@ export { readCursor } from './io/cursor.js';
 export { readJsonLines, writeJsonLines } from './io/json-lines.js';
 export type { Reader } from './io/reader.js';
 export type { FlowOptions, Job } from './options.js';
+export type { BusinessCalendar, NotifyOptions, ScheduleOptions, Sla } from './schedule.js';

@@ -1,6 +1,7 @@
 import type { Duration } from '../model/duration.js';
 import type { FailureAction } from '../model/status.js';
 import type { Context } from './context.js';
+import type { NotifyOptions, Sla } from './schedule.js';
 
 export type Awaitable<T> = T | PromiseLike<T>;
 
@@ -46,6 +47,9 @@ export interface FlowOptions<Params> {
   failureAction?: FailureAction;
   /** The most jobs of one run that execute at once. */
   maxParallel?: number;
+  /** Who hears of the flow's runs, however they are launched. */
+  notify?: NotifyOptions;
+  sla?: Sla | readonly Sla[];
 }
 
 /** Options that every kind of job takes. */

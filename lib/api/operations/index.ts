@@ -1,7 +1,9 @@
 /* Every operation. The HTTP API serves each export of this file. */
 
 export * from './audit.js';
+export * from './backfills.js';
 export * from './batch.js';
+export * from './calendars.js';
 export * from './controls.js';
 export * from './deploys.js';
 export * from './files.js';
@@ -9,9 +11,11 @@ export * from './instances.js';
 export * from './launches.js';
 export * from './links.js';
 export * from './logs.js';
+export * from './notifications.js';
 export * from './overview.js';
 export * from './projects.js';
 export * from './runs.js';
+export * from './schedules.js';
 export * from './skips.js';
 export * from './tokens.js';
 export * from './zips.js';

@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import { launch } from '../../control/launch.js';
 import { planRestart, restart } from '../../control/restart.js';
+import { runPolicy } from '../../model/schedule-spec.js';
 import { FAILURE_ACTIONS } from '../../model/status.js';
 import { operation } from '../operation.js';
 import { planView, viewPlan } from '../views/restart.js';
 import { runSummary, summariseRun } from '../views/run.js';
+import { withoutWebhooks } from '../views/schedule.js';
 
 const launchOptions = {
   params: z.record(z.string(), z.json()).optional(),
@@ -12,20 +14,35 @@ const launchOptions = {
   disabled: z.array(z.string()).optional().describe('Jobs to skip'),
   inDoubt: z.enum(['rerun', 'succeeded']).optional().describe('On a restart, what became of work whose worker died'),
   resplit: z.boolean().optional().describe('On a restart, whether fan-outs split again or keep their sealed lists'),
+  ...runPolicy.shape,
 };
+
+const scheduledTime = z.iso
+  .datetime({ offset: true })
+  .optional()
+  .describe('Makes it the run for this time, and for its date as written, which other flows may be waiting for');
+
+function scheduledFor(time: string | undefined) {
+  return {
+    scheduledTime: time ? Date.parse(time) : undefined,
+    scheduled: time ? { date: time.slice(0, 10) } : undefined,
+  };
+}
 
 export const launchRun = operation({
   summary: 'Launch a flow, or restart its instance if that has failed',
   method: 'post',
   path: '/runs',
   role: 'operator',
-  input: z.strictObject({ project: z.string(), flow: z.string(), ...launchOptions }),
+  input: z.strictObject({ project: z.string(), flow: z.string(), scheduledTime, ...launchOptions }),
   output: runSummary,
   repeats: 'launch',
   // The run says who launched it. What they chose for a restart needs a record of its own.
   audit: (_, run) => run.restartOf !== null && { action: 'runs.restart', run: run.id },
   handle: async (services, request, actor) =>
-    summariseRun(await launch(services, { ...request, by: actor.name, once: actor.once })),
+    summariseRun(
+      await launch(services, { ...request, ...scheduledFor(request.scheduledTime), by: actor.name, once: actor.once }),
+    ),
 });
 
 const restartInput = z.strictObject({
@@ -43,7 +60,10 @@ export const restartRun = operation({
   input: restartInput,
   output: runSummary,
   repeats: 'launch',
-  audit: ({ run: _, ...choices }, { id, restartOf }) => ({ run: id, details: { ...choices, restartOf } }),
+  audit: ({ run: _, ...choices }, { id, restartOf }) => ({
+    run: id,
+    details: { ...withoutWebhooks(choices), restartOf },
+  }),
   handle: async (services, { run, ...request }, actor) =>
     summariseRun(await restart(services, run, { ...request, by: actor.name, once: actor.once })),
 });

@@ -58,12 +58,14 @@ function shownStatus({ run }: Pass, node: JobNode, jobs: readonly JobRecord[]): 
   return holdsFailure(node, jobs) ? 'FAILED_FINISHING' : stored;
 }
 
-function describeHold({ graph }: Pass, hold: Hold): string | null {
+function describeHold({ run, graph }: Pass, hold: Hold): string | null {
   switch (hold.on) {
     case 'job':
       return hold.run ? `run ${hold.run}` : null;
     case 'slot':
       return `a free slot (maxParallel is ${graph.slots})`;
+    case 'turn':
+      return `run ${run.behind?.at(-1)}${run.behind?.[1] ? ' and those before it' : ''} to end`;
     case 'resume':
       return 'the run to be resumed';
     default:

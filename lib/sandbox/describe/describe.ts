@@ -7,6 +7,7 @@ import { type PlacedJob, placeJobs } from '../entries/project.js';
 import type { EntryScope } from '../entries/scope.js';
 import { describeJob } from './jobs.js';
 import { OptionReader } from './options.js';
+import { describeAlerts, describeSchedules } from './schedules.js';
 
 interface ZodObject {
   shape?: object;
@@ -29,7 +30,8 @@ function describeParams(options: OptionReader, jobs: PlacedJob[]): Pick<FlowSpec
   return { identity, params: schema.toJSONSchema?.({ io: 'input', unrepresentable: 'any' }) ?? {} };
 }
 
-function describeFlow({ locate }: EntryScope, flow: FlowDeclaration, problems: Problem[]): FlowSpec {
+function describeFlow(scope: EntryScope, flow: FlowDeclaration, problems: Problem[]): FlowSpec {
+  const { locate } = scope;
   const source = locate(flow.origin);
   const placed: PlacedJob[] = [];
   for (const job of placeJobs(flow)) {
@@ -59,6 +61,8 @@ function describeFlow({ locate }: EntryScope, flow: FlowDeclaration, problems: P
     maxParallel: options.value('maxParallel'),
     restartable: options.value('restartable'),
     ...describeParams(options, placed),
+    ...describeAlerts(options),
+    schedules: describeSchedules(scope, flow, problems),
     jobs,
     source,
   };

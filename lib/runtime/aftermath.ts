@@ -1,0 +1,69 @@
+import { parseDuration } from '../model/duration.js';
+import { enclosingFlows, type FlowGraph, type JobNode } from '../model/graph.js';
+import { mergeNotify } from '../model/recipients.js';
+import type { JobRecord, RunRecord } from '../model/records.js';
+import type { Notify, SlaRule } from '../model/schedule-spec.js';
+import type { Write } from '../ports/store.js';
+import { putErrand } from '../store/errands.js';
+import { jobKey } from '../store/jobs.js';
+import { successKey } from '../store/schedules.js';
+import type { Pass } from './pass.js';
+import type { TimeLimit } from './supervisor.js';
+
+/* What a run owes to others. A run with no recipients, SLA or scheduled date adds no read or write here. */
+
+export function notifyOf(run: RunRecord, graph: FlowGraph): Notify {
+  return mergeNotify(graph.spec.notify, run.notify) ?? {};
+}
+
+export function slaOf(run: RunRecord, graph: FlowGraph): (SlaRule & { ms: number })[] {
+  // A restart inherits rules, and its newer code may have lost their job.
+  return [...(graph.spec.sla ?? []), ...(run.sla ?? [])]
+    .filter(({ job }) => job === undefined || graph.find(job))
+    .map((rule) => ({ ...rule, ms: parseDuration(rule.within) as number }));
+}
+
+export function toldOfEnd(run: RunRecord, graph: FlowGraph): string[] {
+  return notifyOf(run, graph)[run.ended?.status === 'SUCCEEDED' ? 'success' : 'failure'] ?? [];
+}
+
+/** To be written with the run's failure mark. `run` is the header without it. */
+export function owedOnFailure(run: RunRecord, graph: FlowGraph, now: number): Write[] {
+  if (run.failed || !notifyOf(run, graph).firstFailure?.length) return [];
+  return [putErrand({ kind: 'firstFailure', project: run.project, id: `${run.id}/${run.epoch}`, run: run.id }, now)];
+}
+
+/** To be written with the run's end. */
+export function owedOnEnd(run: RunRecord, graph: FlowGraph, now: number): Write[] {
+  const { project, id, scheduled } = run;
+  const writes: Write[] = [];
+  if (toldOfEnd(run, graph).length > 0) writes.push(putErrand({ kind: 'ended', project, id, run: id }, now));
+  if (run.sla || graph.spec.sla) writes.push(putErrand({ kind: 'sla', project, id, run: id }, now));
+  if (scheduled && run.ended?.status === 'SUCCEEDED') writes.push(...owedOnSuccess(run, scheduled.date, now));
+  return writes;
+}
+
+/** Says that a flow has succeeded for a date, and has the flows that wait for that started. */
+export function owedOnSuccess(run: RunRecord, date: string, now: number): Write[] {
+  const { project, flow, id } = run;
+  return [
+    { put: successKey(run, date), data: id },
+    putErrand({ kind: 'succeeded', project, id: `${id}/${date}`, flow, date }, now),
+  ];
+}
+
+/** The moments at which an SLA kills this attempt: one on the job, or on an embedded flow around it. */
+export async function slaLimits({ services, run, graph }: Pass, node: JobNode, job: JobRecord): Promise<TimeLimit[]> {
+  const limits: TimeLimit[] = [];
+  for (const rule of slaOf(run, graph)) {
+    const bound = rule.kill && [node, ...enclosingFlows(node)].find(({ name }) => name === rule.job);
+    if (!bound) continue;
+    const record = bound === node ? job : (await services.store.get<JobRecord>(jobKey(run.id, bound.index)))?.data;
+    const at = (record?.startedAt ?? services.clock.now()) + rule.ms;
+    limits.push({
+      at,
+      message: `"${bound.name}" was killed by its SLA, as it had not finished within ${rule.within}.`,
+    });
+  }
+  return limits;
+}

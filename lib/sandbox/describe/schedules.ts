@@ -1,0 +1,61 @@
+import { type Problem, problemAt } from '../../model/errors.js';
+import type { ScheduleSpec } from '../../model/schedule-spec.js';
+import type { FlowSpec } from '../../model/spec.js';
+import type { FlowDeclaration } from '../../sdk/flow.js';
+import type { EntryScope } from '../entries/scope.js';
+import { OptionReader } from './options.js';
+
+/* Writes the SDK's shorthands out. What is still wrong afterwards is left as it is, for the spec's check to name. */
+
+const PLAIN_OPTIONS = [
+  ...['cron', 'every', 'at', 'timezone', 'start', 'end', 'params', 'failureAction'],
+  ...['overlap', 'pipelineLevel', 'catchUp', 'calendar', 'onHoliday', 'deadline'],
+];
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function listOf(value: unknown, each: (item: unknown) => unknown = (item) => item): unknown[] | undefined {
+  return value === undefined ? undefined : (Array.isArray(value) ? value : [value]).map(each);
+}
+
+function nameOf(named: unknown): unknown {
+  return isRecord(named) ? named.name : named;
+}
+
+export function describeAlerts(options: OptionReader): Pick<FlowSpec, 'notify' | 'sla'> {
+  const notify = options.value('notify');
+  const lists = isRecord(notify) ? Object.entries(notify) : [['failure', notify]];
+  const rule = (sla: unknown): unknown => (isRecord(sla) ? { ...sla, job: nameOf(sla.job), to: listOf(sla.to) } : sla);
+  return {
+    notify: notify === undefined ? undefined : Object.fromEntries(lists.map(([event, to]) => [event, listOf(to)])),
+    sla: listOf(options.value('sla'), rule) as FlowSpec['sla'],
+  };
+}
+
+export function describeSchedules(
+  { locate }: EntryScope,
+  flow: FlowDeclaration,
+  problems: Problem[],
+): FlowSpec['schedules'] {
+  if (flow.schedules.length === 0) return undefined;
+  return flow.schedules.map(({ name, options: given, origin }) => {
+    const source = locate(origin);
+    const options = new OptionReader(given, (message) =>
+      problems.push(problemAt(source, `Schedule "${name}": ${message}`)),
+    );
+    const upstream = (other: unknown): unknown =>
+      isRecord(other) && 'flow' in other ? other : { flow: nameOf(other) };
+    const schedule = {
+      name,
+      ...Object.fromEntries(PLAIN_OPTIONS.map((option) => [option, options.value(option)])),
+      after: listOf(options.value('after'), upstream),
+      disabled: listOf(options.value('disabled'), nameOf),
+      ...describeAlerts(options),
+      source,
+    };
+    options.refuseOthers();
+    return schedule as ScheduleSpec;
+  });
+}

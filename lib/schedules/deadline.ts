@@ -1,0 +1,34 @@
+import { localTime, noticesFor, reportOnFires, reportOnRun } from '../notify/compose.js';
+import type { Item, Write } from '../ports/store.js';
+import type { Services } from '../runtime/services.js';
+import { type FireRecord, latestRun, putFire } from '../store/fires.js';
+import { findSchedule } from '../store/schedules.js';
+import { watchersOf } from './plan.js';
+
+/** Says whether a fire's instance had succeeded by its deadline, and alerts if not, whether or not a run ever began. */
+export async function judgeDeadline(services: Services, { data: fire, version }: Item<FireRecord>): Promise<void> {
+  const { store, clock, flows } = services;
+  const { deadline, at } = fire;
+  if (!deadline || deadline.met !== undefined || deadline.at > clock.now()) return;
+  const run = fire.run === undefined ? undefined : await latestRun(store, fire.run);
+  const succeededAt = run?.ended?.status === 'SUCCEEDED' ? run.ended.at : undefined;
+  const met = succeededAt !== undefined && succeededAt <= deadline.at;
+  const schedule = met ? undefined : (await findSchedule(store, fire))?.data;
+  let notices: Write[] = [];
+  if (schedule) {
+    const summary = `It had not succeeded by ${localTime(deadline.at, schedule.options.timezone)}.`;
+    const words = { event: 'deadline', headline: 'missed its deadline', summary } as const;
+    const graph = run && (await flows.get(run));
+    const report =
+      run && graph
+        ? await reportOnRun(services, { run, graph }, words)
+        : reportOnFires(
+            schedule,
+            { first: at, last: at, count: 1 },
+            { ...words, summary: `${summary} No run began: ${fire.reason}` },
+          );
+    const watchers = await watchersOf(services, schedule);
+    notices = noticesFor(services, watchers, report);
+  }
+  await store.write([putFire({ ...fire, deadline: { ...deadline, met } }, version), ...notices]);
+}

@@ -1,0 +1,12 @@
+import { killReplaced } from '../control/overlap.js';
+import { tendRun } from '../control/tend.js';
+import { enforceSlas } from '../notify/sla.js';
+import type { Services } from '../runtime/services.js';
+
+/** Keeps a run moving, and holds it to its overlap and its SLAs. */
+export async function overseeRun(services: Services, id: string): Promise<void> {
+  const run = await tendRun(services, id);
+  if (run.ended) return;
+  await killReplaced(services, run);
+  await enforceSlas(services, run, await services.flows.get(run));
+}
