@@ -12,7 +12,5 @@ await Promise.all(parts.map((part) => part.default()));
 for (const part of parts) part.finish?.();
 chmodSync('dist/millrace.js', 0o755);
 
-if (process.argv.includes('--types')) {
-  const flags = ['--declaration', '--emitDeclarationOnly', '--noCheck', '--outDir', 'dist/types'];
-  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...flags], { stdio: 'inherit' });
-}
+if (process.argv.includes('--types'))
+  execFileSync(process.execPath, ['scripts/types.mjs', 'dist/types'], { stdio: 'inherit' });

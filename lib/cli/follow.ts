@@ -5,7 +5,7 @@ import { messageOf } from '../model/errors.js';
 import { isFinal } from '../model/status.js';
 import type { Connection } from './connection.js';
 import { EXIT } from './exit-codes.js';
-import { note, printError, printResult } from './output.js';
+import { note, printError, printResult, shellWord } from './output.js';
 import { statusLine } from './progress.js';
 import { headline, jobRows, renderRun } from './render.js';
 import { type CommonOptions, DEFAULT_DATA } from './usage/define.js';
@@ -67,10 +67,9 @@ export async function followRun(connection: Connection, run: string): Promise<Ru
 }
 
 function placeOf({ url, data }: CommonOptions): string {
-  const quoted = (text: string): string => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
   // A sign-in link holds its token after the #.
-  if (url) return url === process.env.MILLRACE_URL ? '' : ` --url ${quoted(url.replace(/#.*/s, ''))}`;
-  return data === DEFAULT_DATA && !process.env.MILLRACE_URL ? '' : ` --data ${quoted(data)}`;
+  if (url) return url === process.env.MILLRACE_URL ? '' : ` --url ${shellWord(url.replace(/#.*/s, ''))}`;
+  return data === DEFAULT_DATA && !process.env.MILLRACE_URL ? '' : ` --data ${shellWord(data)}`;
 }
 
 /** Prints a run with all of its outputs, however large. */

@@ -3,6 +3,10 @@ import { type AddCommands, define, defineGroup, withPaging } from './define.js';
 const commands = (): Promise<typeof import('../commands/projects.js')> => import('../commands/projects.js');
 
 export const deployCommands: AddCommands = (program) => {
+  define(program, 'init [folder]', 'make a project with a flow, a test and a CDK app', ['init billing']).action(
+    async (folder = '.', options) => (await import('../commands/init.js')).init(folder, options),
+  );
+
   define(program, 'deploy <path>', "make a project's files its current version, and launch nothing", [
     'deploy flows.ts',
     'deploy flows.ts --project bank --url URL',
