@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { runStep } from '../../lib/sdk/chunk-step/step.js';
 import { folderWith } from '../support/files.js';
 
 export const CHUNK_IMPORTS = `import { readCursor, readJsonLines, writeCsv, writeJsonLines } from 'millrace';
@@ -23,4 +24,18 @@ export async function all<T>(items: AsyncIterable<T>) {
   const list: T[] = [];
   for await (const item of items) list.push(item);
   return list;
+}
+
+/** Runs a step in this thread, against a store that keeps the last checkpoint. Each call is one attempt. */
+export function attempts() {
+  const stored = { progress: undefined, state: '{}', skips: [], counts: undefined };
+  const save = async ({ progress, state, skips, counts }) => {
+    Object.assign(stored, { progress: structuredClone(progress), state, counts, skips: [...stored.skips, ...skips] });
+    return false;
+  };
+  const attempt = async (options, saveWith = save) => {
+    const ctx = { key: 'job', state: JSON.parse(stored.state), signal: new AbortController().signal, log: () => {} };
+    return (await runStep(options, ctx, structuredClone(stored.progress), saveWith))?.output;
+  };
+  return { stored, save, attempt };
 }

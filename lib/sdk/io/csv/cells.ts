@@ -52,7 +52,8 @@ export class NumberReader {
 
   private digits(cell: string): string {
     if (this.decimal !== ',' && /^-?\d+(?:\.\d\d?)?$/.test(cell)) return cell;
-    const text = cell.replace(/^\u2212/, '-');
+    // A typesetter's minus, an accountant's brackets, and the trailing minus of bank statements.
+    const text = cell.replace(/^\u2212(.+)$|^\((.+)\)$|^(.+)-$/, '-$1$2$3');
     if (this.decimal) {
       const digits = plainDigits(text, this.decimal);
       if (digits === undefined) throw badCell(cell, `is not a number with "${this.decimal}" as its decimal mark`);
@@ -66,7 +67,7 @@ export class NumberReader {
       return withComma;
     }
     // Where commas part the cells, a point is a decimal point unless the file has shown otherwise.
-    const isPlain = this.delimiter === ',' && !text.includes(',') && !this.sawDecimalComma;
+    const isPlain = this.delimiter.startsWith(',') && !text.includes(',') && !this.sawDecimalComma;
     if (withComma === undefined || withComma === withPoint || isPlain) return withPoint;
     throw ambiguous(cell, `${withPoint} or ${withComma}`, "decimal: '.' or decimal: ','");
   }

@@ -67,7 +67,9 @@ function findHeader(rows: Row[], fields: string[]): number {
     const isSetOff = followsGap && (headsTable || below.length === 0) && !filled.some(isValue);
     // A period such as 2027 may name a column, but not the first, and not below a row that could be the header.
     if (above.every(isTitle)) return isSetOff || (headsTable && !isValue(filled[0] as string));
-    return isSetOff && above.filter(({ cells }) => cells.length === rows[0]?.cells.length).length < 4;
+    // Rows of several cells could be the table itself, unless they start with labels and the values begin below.
+    const areLabelled = above.every((row) => !isValue(row.filled[0] ?? ''));
+    return isSetOff && areLabelled && below.some((row) => row.filled.some(isValue));
   });
   return Math.max(found, 0);
 }
@@ -91,6 +93,12 @@ function choose(name: string, readings: Reading[]): Reading | undefined {
   return best ?? readings[0];
 }
 
+/** A file that was typed with a space after every comma has the space in its delimiter, not in its cells. */
+function preferSpaced(bare: Reading, spaced: Reading | undefined): Reading {
+  const isAsWide = spaced?.header.end === bare.header.end && spaced.header.cells.length === bare.header.cells.length;
+  return isAsWide && spaced.header.cells.length > 1 && spaced.fit >= bare.fit ? spaced : bare;
+}
+
 function checkNames(place: string, names: string[]): void {
   const twice = names.find((name, at) => name !== '' && names.indexOf(name) < at);
   if (twice !== undefined) throw fileError('BadHeader', `${place}: two columns are named "${twice}".`);
@@ -111,7 +119,7 @@ type Head = { layout: Layout; bodyStart: Mark };
 /** Undefined if the block does not hold the header. */
 function readHead(name: string, block: Block, options: ReadCsvOptions, fields: string[]): Head | undefined {
   const { text, isLast } = block;
-  if (text.slice(0, 100).includes('\0')) {
+  if (/^[^\r\n]*\0/.test(text)) {
     const advice = "Export a workbook as CSV, unpack an archive, or give the encoding, such as 'utf-16le'.";
     throw fileError('BadEncoding', `${name} is not text in this encoding. ${advice}`);
   }
@@ -121,11 +129,12 @@ function readHead(name: string, block: Block, options: ReadCsvOptions, fields: s
   const { headerLine = 1, columns, delimiter = sep?.[1] } = options;
   const start = headerLine > 1 ? lineStart(text, newline, headerLine) : bom + (sep?.[0].length ?? 0);
   if (start === undefined) return undefined;
-  const readings = (delimiter ? [delimiter] : DELIMITERS).flatMap((delimiter) => {
+  const readingsWith = (delimiter: string): Reading[] => {
     const rows = sample(text.slice(start), { delimiter, newline }, isLast);
     return readWith(delimiter, rows, options.headerLine || columns ? 0 : findHeader(rows, fields));
-  });
-  const reading = choose(name, readings);
+  };
+  const bare = choose(name, (delimiter ? [delimiter] : DELIMITERS).flatMap(readingsWith));
+  const reading = bare && !delimiter ? preferSpaced(bare, readingsWith(`${bare.delimiter} `)[0]) : bare;
   const lineAt = (end: number): number => 1 + countBreaks(text, newline, 0, end);
   const head = (names: string[], end: number): Head => ({
     layout: { delimiter: reading?.delimiter ?? ',', newline, names },

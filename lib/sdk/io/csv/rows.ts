@@ -10,7 +10,7 @@ export interface Dialect {
 export const BROKEN_QUOTES: string[] = [];
 
 export function isBlank(cell: string): boolean {
-  return cell === '' || (!(cell > ' ' && cell < '\x7f') && cell.trim() === '');
+  return cell.trim() === '';
 }
 
 /** Calls `found` for each whole row with the index past its end. An empty row is undefined. */
