@@ -12,6 +12,7 @@ import { instanceCommands } from './usage/instances.js';
 import { projectCommands } from './usage/projects.js';
 import { runCommands } from './usage/runs.js';
 import { serverCommands } from './usage/server.js';
+import { subtaskCommands } from './usage/subtasks.js';
 
 const GROUPS: AddCommands[] = [
   // In the order of the help page.
@@ -20,6 +21,7 @@ const GROUPS: AddCommands[] = [
   inspectCommands,
   controlCommands,
   instanceCommands,
+  subtaskCommands,
   deployCommands,
   serverCommands,
   accessCommands,

@@ -1,9 +1,11 @@
+import { existsSync } from 'node:fs';
 import colors from 'picocolors';
 import { LocalWorkbench } from '../local/workbench.js';
 import { describeProblem, invalid, notFound, refuseOnErrors } from '../model/errors.js';
 import type { FlowSpec } from '../model/spec.js';
 import { suggest } from '../model/suggest.js';
 import { type LoadedProject, loadProject } from '../project/load.js';
+import type { Connection } from './connection.js';
 import { note, plain } from './output.js';
 
 /** Gives `work` threads to load projects in, with no data folder. */
@@ -28,6 +30,16 @@ export async function loadValidProject(path: string, workbench: LocalWorkbench, 
   refuseOnErrors('InvalidProject', project.problems);
   printWarnings(project);
   return project;
+}
+
+/** A restart follows a mend, and on this machine the newest code is what the project's files now hold. */
+export async function registerNewest(
+  connection: Connection,
+  workbench: LocalWorkbench,
+  project: string,
+): Promise<void> {
+  const path = await connection.pathOf(project);
+  if (path && existsSync(path)) await connection.register(await loadValidProject(path, workbench, project), path);
 }
 
 /** The named flow, or else the only one that no other flow embeds. */

@@ -1,5 +1,8 @@
+import { SIGNALS } from '../model/events.js';
 import type { FlowGraph, JobNode } from '../model/graph.js';
 import type { JsonObject } from '../model/json.js';
+import type { SpecOf } from '../model/spec.js';
+import { SUBTASK_LIMITS } from '../model/subtasks/limits.js';
 import type { Catcher, Definition, MapState, State, TaskState } from './language.js';
 import type { StateNames } from './names.js';
 import type { Nesting } from './nest.js';
@@ -126,21 +129,41 @@ export class Emitter {
     const map = this.names.take(node.name, ' subtasks');
     const worker = this.names.take(node.name, ' worker');
     const reduce = this.names.take(node.name, ' reduce');
-    const processor: MapState['ItemProcessor'] = { ProcessorConfig: { Mode: 'INLINE' }, StartAt: worker, States: {} };
-    this.step(processor.States, worker, { op: 'work', job: node.index, 'worker.$': '$.worker' }, { End: true });
+    const { workers } = node.spec as SpecOf<'fanOut'>;
+    const inline = workers <= SUBTASK_LIMITS.inlineWorkers;
+    const processor: MapState['ItemProcessor'] = {
+      ProcessorConfig: inline ? { Mode: 'INLINE' } : { Mode: 'DISTRIBUTED', ExecutionType: 'STANDARD' },
+      StartAt: worker,
+      States: {},
+    };
+    // A worker yields before its function's time is up, and goes on in a new call.
+    this.step(
+      processor.States,
+      worker,
+      { op: 'work', job: node.index, 'worker.$': '$.worker' },
+      { Retry: retryFaults(['Held', 'Yielded', 'Superseded']), Catch: [on(['Yielded'], worker)], End: true },
+    );
     states[map] = {
       Type: 'Map',
+      ...(!inline && { Label: `job-${node.index}`, MaxConcurrency: workers }),
       ItemsPath: '$.job.workers',
       ItemSelector: { 'at.$': '$.at', 'worker.$': '$$.Map.Item.Value' },
       ItemProcessor: processor,
       ResultPath: null,
       Next: reduce,
     };
+    // The reduce yields when there are more subtasks to run, and the job's own state says how many workers they need.
+    const again = on(['Yielded'], this.jobStates[node.index] as string);
     this.step(
       states,
       reduce,
       { op: 'close', job: node.index },
-      { ResultPath: '$.job', Catch: outcomes, ...leadTo(next) },
+      {
+        ResultPath: '$.job',
+        Retry: retryFaults([...SIGNALS, 'Yielded']),
+        Catch: [again, ...outcomes],
+        ...leadTo(next),
+      },
     );
     return map;
   }

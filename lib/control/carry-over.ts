@@ -156,7 +156,8 @@ class Planner {
       done: doubtFrom !== undefined && this.request.inDoubt === 'succeeded',
       notes: wasCutShort(past) ? ['It was stopped part way, and may have done some or all of its work.'] : [],
     };
-    const what = carry.doubt ? `${carry.doubt} of "${node.name}"` : doubtFrom && `"${node.name}"`;
+    // Reopening names the parts to settle, and leaves the others in doubt.
+    const what = carry.doubt ? `${carry.doubt} of "${node.name}"` : !reopen && doubtFrom && `"${node.name}"`;
     const doubt = what ? { what, run: doubtFrom ?? past.run.id } : undefined;
     if (carry.done && !fromScratch)
       return { action: 'keep', doubt, notes: carry.notes, record: this.vouchedFor(past, carry) };

@@ -118,6 +118,11 @@ export async function runStep(
       return stopJobs(services, event.at);
     case 'end':
       return endRun(services, event.at);
+    case 'sources': {
+      const { project, bundle, sources, hiddenEnv } = event;
+      const call = { bundle: `${project}/${bundle}`, entry: 'changedSource', input: { sources }, hiddenEnv };
+      return (await services.sandbox.call(call)) as Json;
+    }
     case 'params':
       return checkParams(services, event);
   }

@@ -1,4 +1,5 @@
 import type { JsonObject } from './json.js';
+import type { Source } from './subtasks/records.js';
 
 /* The contract between a generated state machine and the runner function that its tasks call. */
 
@@ -38,7 +39,19 @@ export interface ParamsEvent {
   hiddenEnv?: string[] | undefined;
 }
 
-export type RunnerEvent = StepEvent | BeginEvent | ParamsEvent | { op: 'stop'; at: PassRef };
+/** Asks which of the files that a split read has changed since, if any. */
+export interface SourcesEvent {
+  op: 'sources';
+  project: string;
+  bundle: string;
+  sources: Source[];
+  hiddenEnv?: string[] | undefined;
+}
+
+/** What only a project's runner can answer, since it takes users' code or their permissions. */
+export type Question = ParamsEvent | SourcesEvent;
+
+export type RunnerEvent = StepEvent | BeginEvent | Question | { op: 'stop'; at: PassRef };
 
 /** The error names that a machine's Catch logic acts on. */
 export const SIGNALS = [
@@ -49,7 +62,7 @@ export const SIGNALS = [
   'CancelImmediately',
   'Superseded',
 ] as const;
-export type SignalName = (typeof SIGNALS)[number] | 'RunFailed' | 'RunKilled' | 'LaunchRefused';
+export type SignalName = (typeof SIGNALS)[number] | 'Yielded' | 'RunFailed' | 'RunKilled' | 'LaunchRefused';
 
 /** Steers the machine. It is thrown often and is no fault, so it does not pay for a stack. */
 export class Signal implements Error {

@@ -4,6 +4,7 @@ import { LIMITS } from './limits.js';
 import { SCHEDULE_LIMITS } from './schedule-limits.js';
 import { notifySpec, scheduleSpec, slaSpec } from './schedule-spec.js';
 import { FAILURE_ACTIONS, TRIGGERS } from './status.js';
+import { DISPATCHES, SUBTASK_LIMITS } from './subtasks/limits.js';
 
 /*
  * A project as plain data. TypeScript flows and Azkaban files both become this, and nothing past
@@ -52,8 +53,17 @@ const jobSpec = z.discriminatedUnion('kind', [
   z.strictObject({
     ...commonJob,
     kind: z.literal('fanOut'),
-    workers: z.int().min(1).max(40),
+    /** Whether it has these functions. */
+    id: z.boolean().optional(),
+    reduce: z.boolean().optional(),
+    workers: z.int().min(1).max(SUBTASK_LIMITS.workers),
     concurrency: z.int().min(1).max(10_000),
+    dispatch: z.enum(DISPATCHES).optional(),
+    subtaskRetries: z.int().min(0).max(1000).optional(),
+    subtaskRetryDelay: duration.optional(),
+    subtaskTimeout: duration.min(1).optional(),
+    rateLimit: z.number().min(0.01).optional(),
+    tolerate: z.union([z.strictObject({ count: z.int() }), z.strictObject({ percent: z.number() })]).optional(),
   }),
 ]);
 

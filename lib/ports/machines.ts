@@ -1,5 +1,5 @@
 import type { Definition } from '../compiler/language.js';
-import type { ParamsEvent, PassRef } from '../model/events.js';
+import type { PassRef, Question } from '../model/events.js';
 
 export interface StartRequest {
   machine: string;
@@ -22,6 +22,6 @@ export interface Machines {
   wasStopped(execution: string): Promise<boolean>;
   /** Ends a parked task. False means that nothing waits on the token any more. */
   release(token: string): Promise<boolean>;
-  /** Asks a project's runner to check parameters, so that the caller never loads users' code. */
-  askRunner(runner: string, event: ParamsEvent): Promise<unknown>;
+  /** Asks a project's runner to check parameters or files, so that the caller never loads users' code. */
+  askRunner(runner: string, event: Question): Promise<unknown>;
 }

@@ -1,4 +1,4 @@
-import type { PassRef } from '../model/events.js';
+import { type PassRef, Signal } from '../model/events.js';
 import type { Json } from '../model/json.js';
 import { isFinal } from '../model/status.js';
 import { readFacts } from './facts.js';
@@ -20,6 +20,7 @@ export async function closeStep(services: Services, at: PassRef, index: number, 
     if (!job.open) return retryLater(pass, node);
     const closing = job.lease ? ({ status: 'LOST' } as const) : await closingOf(pass, node, job);
     if ('on' in closing) throw held(closing);
+    if ('again' in closing) throw new Signal('Yielded', `Job "${node.name}" has more parts to run.`);
     if ('status' in closing) await settleJob(pass, facts, closing);
     else await attemptJob(pass, facts, { ...job, phase: closing.phase }, invocation, closing.work);
   }

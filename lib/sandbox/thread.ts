@@ -6,7 +6,7 @@ import { type Failure, failureOf } from '../model/errors.js';
 import * as sdk from '../sdk/index.js';
 import { ENTRIES, type EntryName } from './entries/index.js';
 import { ProjectCode } from './entries/project.js';
-import type { EntryScope } from './entries/scope.js';
+import type { Diversion, EntryScope } from './entries/scope.js';
 import { Outbox } from './outbox.js';
 import {
   type CallMessage,
@@ -34,7 +34,7 @@ const stacks = new StackMapper(`${codeFile}.map`);
 const send = (message: FromThread): void => port.postMessage(message);
 const outbox = new Outbox(unread, (text) => send({ type: 'log', text }));
 
-let current: { controller?: AbortController } | undefined;
+let current: { controller?: AbortController; diversion?: Diversion } | undefined;
 const ahead: CallMessage[] = [];
 let idleResources = 0;
 let questions = 0;
@@ -94,6 +94,13 @@ function serve({ entry, input, tag, host }: CallMessage): void {
     signal: () => controllerOf(call).signal,
     write: (text) => outbox.write(text),
     locate: (error) => stacks.locate(error),
+    thread: {
+      folder,
+      rewrite: (stack) => stacks.rewrite(stack),
+      divert: (diversion) => {
+        call.diversion = diversion;
+      },
+    },
   };
   const run = ENTRIES[entry as EntryName] as (scope: EntryScope, input: unknown) => Promise<unknown>;
   // One turn of the event loop lets a rejection that the job left unhandled fail this job, not the next.
@@ -119,13 +126,17 @@ function receive(message: ToThread): void {
 for (const stream of [process.stdout, process.stderr]) {
   const decoder = new StringDecoder();
   stream._writev = (chunks, done) => {
-    for (const { chunk } of chunks) outbox.write(typeof chunk === 'string' ? chunk : decoder.write(chunk));
+    for (const { chunk } of chunks) {
+      const text = typeof chunk === 'string' ? chunk : decoder.write(chunk);
+      if (!current?.diversion?.write(text)) outbox.write(text);
+    }
     done();
   };
 }
 
 process.on('uncaughtException', (error) => {
   if (!current) process.exit(1);
+  if (current.diversion?.uncaught(error)) return;
   finish(current, { failure: failureWithPlace(error) }, true);
 });
 

@@ -4,7 +4,7 @@ export type { Stored } from '../model/json.js';
 export type { FailureAction } from '../model/status.js';
 export type { ChunkOutput } from './chunks.js';
 export type { Context, Log } from './context.js';
-export type { SubtaskResult } from './fan-out.js';
+export type { SubtaskContext, SubtaskResult } from './fan-out.js';
 export { type Flow, flow } from './flow.js';
 export { type ReadCsvOptions, readCsv, type WriteCsvOptions, writeCsv } from './io/csv.js';
 export { readCursor } from './io/cursor.js';

@@ -17,5 +17,6 @@ export * from './projects.js';
 export * from './runs.js';
 export * from './schedules.js';
 export * from './skips.js';
+export * from './subtasks.js';
 export * from './tokens.js';
 export * from './zips.js';

@@ -3,6 +3,7 @@ import { type Hold, mustStop } from '../../model/admission.js';
 import type { JobNode } from '../../model/graph.js';
 import type { JobRecord, Payload } from '../../model/records.js';
 import { isFinal, JOB_STATUSES, type JobStatus } from '../../model/status.js';
+import { kindOf } from '../../runtime/kinds/index.js';
 import type { Pass as RunPass } from '../../runtime/pass.js';
 import { readJobs } from '../../store/jobs.js';
 import { loadPayload } from '../../store/payloads.js';
@@ -121,7 +122,7 @@ export async function viewJobs(
         output: output === undefined ? null : JSON.parse(output),
         ...(omitted && { outputOmitted: true }),
         error: viewError(job.error),
-        counts: job.counts ?? null,
+        counts: (job.open ? await kindOf(node).counts?.(services, job) : undefined) ?? job.counts ?? null,
         waitingFor: waitingFor(pass, node, jobs, holds.get(node.index)),
         carriedFrom: job.carriedFrom ?? null,
         markedSucceeded: viewDecision(job.markedSucceeded),

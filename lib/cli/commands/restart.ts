@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { previewRestart, restartRun } from '../../api/operations/launches.js';
 import { showRun } from '../../api/operations/runs.js';
 import type { PlanView } from '../../api/views/restart.js';
@@ -6,7 +5,7 @@ import { withConnection } from '../connection.js';
 import { EXIT } from '../exit-codes.js';
 import { type LaunchOptions, launchAndRun, launchInput } from '../launching.js';
 import { plain, printResult } from '../output.js';
-import { loadValidProject, withWorkbench } from '../project.js';
+import { registerNewest, withWorkbench } from '../project.js';
 import { cell, table } from '../render.js';
 
 interface RestartOptions extends LaunchOptions {
@@ -35,10 +34,7 @@ export function restart(run: string, options: RestartOptions): Promise<void> {
   const input = { run, ...launchInput(options), from: options.from, enabled: options.enable };
   return withWorkbench((workbench) =>
     withConnection({ ...options, workbench }, async (connection) => {
-      // A restart follows a mend, and on this machine the newest code is what the project's files now hold.
-      const { project } = await connection.call(showRun, { run });
-      const path = await connection.pathOf(project);
-      if (path && existsSync(path)) await connection.register(await loadValidProject(path, workbench, project), path);
+      await registerNewest(connection, workbench, (await connection.call(showRun, { run })).project);
       if (!options.dryRun)
         return launchAndRun(connection, options, () => connection.call(restartRun, input, options.idempotencyKey));
       const plan = await connection.call(previewRestart, input);

@@ -5,7 +5,7 @@ import {
   StartExecutionCommand,
 } from '@aws-sdk/client-sfn';
 import type { Definition } from '../../compiler/language.js';
-import type { ParamsEvent } from '../../model/events.js';
+import type { Question } from '../../model/events.js';
 import type { Machines, StartRequest } from '../machines.js';
 import { CLIENT_OPTIONS, once } from './clients.js';
 import { isNamed, unless } from './errors.js';
@@ -61,7 +61,7 @@ export class StepFunctions implements Machines {
     );
   }
 
-  async askRunner(runner: string, event: ParamsEvent): Promise<unknown> {
+  async askRunner(runner: string, event: Question): Promise<unknown> {
     const { FunctionError, Payload } = await (await connectToLambda())(runner, JSON.stringify(event));
     const answer = JSON.parse(Payload?.transformToString() ?? 'null');
     if (FunctionError) throw new Error(`The runner ${runner} failed: ${answer?.errorType}: ${answer?.errorMessage}`);

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Definition } from '../../compiler/language.js';
-import type { ParamsEvent, RunnerEvent } from '../../model/events.js';
+import type { Question, RunnerEvent } from '../../model/events.js';
 import { sha256 } from '../../model/ids.js';
 import type { Json } from '../../model/json.js';
 import { type Cancel, repeat } from '../clock.js';
@@ -92,7 +92,7 @@ export class LocalMachines implements Machines {
     return released !== undefined || this.forward(holderOf(token), { release: token });
   }
 
-  askRunner(_runner: string, event: ParamsEvent): Promise<unknown> {
+  askRunner(_runner: string, event: Question): Promise<unknown> {
     return this.runner(event);
   }
 

@@ -1,59 +1,97 @@
-import { mustStop } from '../../model/admission.js';
-import type { Payload } from '../../model/records.js';
-import type { SpecOf } from '../../model/spec.js';
-import type { ReduceHost, SplitHost } from '../../sandbox/entries/fan-out.js';
-import { loadPayload } from '../../store/payloads.js';
+import { failureOf } from '../../model/errors.js';
+import type { JobNode } from '../../model/graph.js';
+import type { JobRecord } from '../../model/records.js';
+import { isFinal } from '../../model/status.js';
+import { countsOf, type Tally } from '../../model/subtasks/marks.js';
+import { type PageRecord, type Sealed, sealedOf } from '../../model/subtasks/records.js';
+import type { ReduceHost } from '../../sandbox/fan-out/reduce.js';
+import { readItemText, readPages, readParts, readWorkers, tallyOf } from '../../store/subtasks.js';
+import type { Attempt, Outcome } from '../attempt.js';
 import { stateHost } from '../kinds/job.js';
-import type { Kind } from '../kinds/kind.js';
-import { fanOutKey, type WorkerRecord } from './records.js';
-import { workerCount } from './workers.js';
+import type { Closing, Kind } from '../kinds/kind.js';
+import { isLive } from '../lease.js';
+import type { Pass } from '../pass.js';
+import { specOf } from './list.js';
+import { openAttempt, openLevel } from './open.js';
+import { restartFanOut } from './restart.js';
+import { failureOfSubtasks } from './verdict.js';
+import { isEnding, isUnsettled } from './workers.js';
+
+function ending(node: JobNode, sealed: Sealed, tally: Tally): Outcome {
+  const changes = { counts: countsOf(tally, true) };
+  const error = failureOfSubtasks(specOf(node), tally);
+  if (!error) return { status: 'SUCCEEDED', changes };
+  // After a rerun of chosen subtasks, a retry of the job would run the others too.
+  return { status: 'FAILED', error: sealed.narrow ? { ...error, permanent: true } : error, changes };
+}
+
+async function reduce(attempt: Attempt, sealed: Sealed, pages: readonly PageRecord[], tally: Tally): Promise<Outcome> {
+  const { services } = attempt.pass;
+  const outcome = ending(attempt.node, sealed, tally);
+  const host: ReduceHost = {
+    async readPage(page) {
+      const record = pages[page] as PageRecord;
+      const [items, events] = await Promise.all([
+        readItemText(services, sealed, page),
+        readParts(services, sealed, record, 'events'),
+      ]);
+      return { items, events, marks: record.marks };
+    },
+  };
+  try {
+    const output = await attempt.enter('reduce', { pages: pages.length }, { ...host, ...stateHost(attempt) });
+    return outcome.status === 'SUCCEEDED' ? { ...outcome, output: await attempt.save(output) } : outcome;
+  } catch (error) {
+    const failure = attempt.maskFailure(failureOf(error));
+    if (outcome.status !== 'FAILED') {
+      const permanent = failure.permanent || sealed.narrow;
+      return { status: 'FAILED', error: { ...failure, permanent }, changes: outcome.changes };
+    }
+    // The subtasks' failure is the likely cause, and doubt must not be hidden.
+    attempt.log.write(`The reduce failed too: ${failure.stack ?? failure.message}\n`);
+    return outcome;
+  }
+}
+
+async function close(pass: Pass, node: JobNode, job: JobRecord): Promise<Closing> {
+  const { services } = pass;
+  const sealed = sealedOf(job) as Sealed;
+  const workers = await readWorkers(services.store, sealed);
+  const busy = workers.findIndex((worker) => isLive(services, worker?.lease));
+  if (busy >= 0) return { on: 'worker', job: node.index, worker: busy };
+  if (workers.some(isUnsettled)) return { again: true };
+
+  const tally = tallyOf(sealed.tally, workers);
+  const changes = { counts: countsOf(tally, true) };
+  const error = workers.find((worker) => worker?.error)?.error;
+  if (isEnding(pass, node)) return { status: 'KILLED', changes };
+  if (error) {
+    const doubt = changes.counts.inDoubt > 0 ? failureOfSubtasks(specOf(node), tally) : undefined;
+    return {
+      status: 'FAILED',
+      error: doubt ? { ...doubt, message: `${error.message} ${doubt.message}` } : error,
+      changes,
+    };
+  }
+  if (tally.queued) return { again: true };
+  const pages = (await readPages(services.store, sealed)).map(({ data }) => data);
+  if (pages.some(({ mapping }) => mapping)) return { phase: 'split', work: openLevel };
+  if (!specOf(node).reduce) return ending(node, sealed, tally);
+  return { phase: 'reduce', work: (attempt) => reduce(attempt, sealed, pages, tally) };
+}
 
 export const fanOut: Kind = {
-  async start(attempt) {
-    const { services, run } = attempt.pass;
-    const { workers, concurrency } = attempt.node.spec as SpecOf<'fanOut'>;
-    const ref = { run: run.id, job: attempt.node.index, attempt: attempt.job.attempts };
-    const host: SplitHost = {
-      async savePage(page, text) {
-        await services.store.write([{ put: fanOutKey(ref, 'page', page), data: await attempt.save(text) }], {
-          deferSync: true,
-        });
-      },
-    };
-    const counts = await attempt.enter('split', { workers, concurrency }, { ...host, ...stateHost(attempt) });
-    return { status: 'OPEN', changes: { phase: 'map', counts: { ...counts, succeeded: 0, failed: 0 } } };
+  start: openAttempt,
+  close,
+  restart: restartFanOut,
+  mayRepeat: (job) => job.phase !== 'reduce',
+
+  summary(_node, job) {
+    return { workers: Array.from({ length: job.open ? (sealedOf(job)?.workers ?? 0) : 0 }, (_, worker) => worker) };
   },
 
-  mayRepeat: (job) => job.phase !== 'reduce',
-  summary: (node, job) => ({ workers: Array.from({ length: workerCount(node, job) }, (_, worker) => worker) }),
-
-  async close({ services: { store, blobs }, run }, node, job) {
-    const ref = { run: run.id, job: node.index, attempt: job.attempts };
-    const keys = Array.from({ length: workerCount(node, job) }, (_, worker) => fanOutKey(ref, 'worker', worker));
-    const workers = (await store.getMany<WorkerRecord>(keys)).flatMap((item) => item?.data ?? []);
-    const sum = (field: 'succeeded' | 'failed'): number => workers.reduce((total, worker) => total + worker[field], 0);
-    const changes = { counts: { total: job.counts?.total ?? 0, succeeded: sum('succeeded'), failed: sum('failed') } };
-    if (mustStop(run, node)) return { status: 'KILLED', changes };
-    const error = workers.find((worker) => worker.error)?.error;
-    if (error) return { status: 'FAILED', error, changes };
-    const host: ReduceHost = {
-      async readPage(page) {
-        const items = await store.getMany<Payload>([fanOutKey(ref, 'page', page), fanOutKey(ref, 'results', page)]);
-        return Promise.all(items.map((item) => loadPayload(blobs, item?.data)));
-      },
-    };
-    return {
-      phase: 'reduce',
-      async work(attempt) {
-        const output = await attempt.enter('reduce', {}, { ...host, ...stateHost(attempt) });
-        const { failed, total } = changes.counts;
-        if (failed === 0) return { status: 'SUCCEEDED', output: await attempt.save(output), changes };
-        return {
-          status: 'FAILED',
-          error: { code: 'SubtasksFailed', message: `${failed} of ${total} subtasks failed.` },
-          changes,
-        };
-      },
-    };
+  async counts({ store }, job) {
+    const sealed = sealedOf(job);
+    return sealed && countsOf(tallyOf(sealed.tally, await readWorkers(store, sealed)), isFinal(job.status));
   },
 };

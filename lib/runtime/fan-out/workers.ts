@@ -1,35 +1,114 @@
-import { type Hold, mustStop } from '../../model/admission.js';
-import { IN_DOUBT } from '../../model/errors.js';
-import type { PassRef } from '../../model/events.js';
+import { type Hold, mustStop, mustWindDown } from '../../model/admission.js';
+import type { Failure } from '../../model/errors.js';
+import { type PassRef, Signal } from '../../model/events.js';
 import type { JobNode } from '../../model/graph.js';
 import type { Json } from '../../model/json.js';
-import type { JobRecord, Payload } from '../../model/records.js';
-import type { SpecOf } from '../../model/spec.js';
+import type { JobRecord } from '../../model/records.js';
+import { type Sealed, sealedOf, type WorkerRecord } from '../../model/subtasks/records.js';
 import { ABSENT, type Item } from '../../ports/store.js';
-import type { WorkerHost } from '../../sandbox/entries/fan-out.js';
 import { jobKey } from '../../store/jobs.js';
-import { loadPayload } from '../../store/payloads.js';
+import { workerKey } from '../../store/subtasks.js';
 import { Attempt } from '../attempt.js';
-import { isLive, newLease, Tenure } from '../lease.js';
+import { isLive, LeaseLost, newLease, Tenure } from '../lease.js';
 import { enterPass, type Invocation, type Pass } from '../pass.js';
 import type { Services } from '../services.js';
 import { held, wake } from '../waiting.js';
-import { fanOutKey, type WorkerRecord } from './records.js';
+import { Turn, type TurnEnd } from './turn.js';
 
-export function workerCount(node: JobNode, job: JobRecord): number {
-  return job.open ? Math.min((node.spec as SpecOf<'fanOut'>).workers, job.counts?.pages ?? 0) : 0;
+/** One worker of an open fan-out, as the store has it. */
+export interface WorkerFacts {
+  pass: Pass;
+  node: JobNode;
+  job: JobRecord;
+  sealed: Sealed;
+  worker: number;
+  item: Item<WorkerRecord> | undefined;
 }
 
-async function readWorker({ services: { store }, run }: Pass, node: JobNode, worker: number) {
-  const { data: job } = (await store.get<JobRecord>(jobKey(run.id, node.index))) as Item<JobRecord>;
-  const ref = { run: run.id, job: node.index, attempt: job.attempts };
-  const key = fanOutKey(ref, 'worker', worker);
-  return { job, ref, key, item: await store.get<WorkerRecord>(key) };
+export function isEnding({ run }: Pass, node: JobNode): boolean {
+  return mustStop(run, node) || mustWindDown(run, node);
+}
+
+/** Its last turn did not end in good order, so the next must settle what that left. */
+export function isUnsettled(record: WorkerRecord | undefined): boolean {
+  return record !== undefined && (record.lease !== undefined || record.pages.length > 0);
+}
+
+/** Undefined if the job has no work for such a worker now. */
+export async function readWorker(pass: Pass, node: JobNode, worker: number): Promise<WorkerFacts | undefined> {
+  const { store } = pass.services;
+  const job = (await store.get<JobRecord>(jobKey(pass.run.id, node.index)))?.data;
+  const sealed = sealedOf(job);
+  if (!job?.open || job.lease || !sealed || worker >= sealed.workers) return undefined;
+  return { pass, node, job, sealed, worker, item: await store.get<WorkerRecord>(workerKey(sealed, worker)) };
+}
+
+function holdOn({ pass, node, sealed, worker, item }: WorkerFacts): Hold | undefined {
+  const { lease, resume } = item?.data ?? {};
+  if (isLive(pass.services, lease)) return { on: 'worker', job: node.index, worker };
+  if (resume?.revision !== sealed.revision || isEnding(pass, node)) return undefined;
+  return resume.at > pass.services.clock.now() ? { on: 'time', until: resume.at } : undefined;
 }
 
 export async function holdOnWorker(pass: Pass, node: JobNode, worker: number): Promise<Hold | undefined> {
-  const { item } = await readWorker(pass, node, worker);
-  return isLive(pass.services, item?.data.lease) ? { on: 'worker', job: node.index, worker } : undefined;
+  const facts = await readWorker(pass, node, worker);
+  return facts && holdOn(facts);
+}
+
+async function perform(attempt: Attempt<WorkerRecord>, worker: number): Promise<TurnEnd & { error?: Failure }> {
+  const turn = new Turn(attempt, worker);
+  let end: TurnEnd = { again: true };
+  let fault: unknown;
+  const outcome = await attempt.perform(async () => {
+    try {
+      await turn.settle({ fate: 'lost' });
+      const result = isEnding(attempt.pass, attempt.node) ? end : await turn.run();
+      if ('code' in result) return { status: 'FAILED', error: result };
+      end = result;
+    } catch (error) {
+      fault = error;
+    }
+    return { status: 'SUCCEEDED' };
+  });
+  if (fault) throw fault;
+  // Work that failed before it began, as for a missing secret, has still to settle what the last turn left.
+  await turn.settle({ fate: 'lost' });
+  return outcome.status === 'FAILED' && !turn.wasBlocked ? { again: false, error: outcome.error } : end;
+}
+
+/**
+ * Takes the worker's lease and does one turn, wherever this is called. Returns whether the worker needs another,
+ * which it also does if someone else came first.
+ */
+export async function takeTurn(facts: WorkerFacts, invocation: Invocation): Promise<boolean> {
+  const { pass, node, job, sealed, worker, item } = facts;
+  const { services } = pass;
+  const key = workerKey(sealed, worker);
+  const version = item?.version ?? ABSENT;
+  const before = item?.data ?? { pages: [], tally: {}, inFlight: [] };
+  const record: WorkerRecord = { ...before, resume: undefined, lease: newLease(services) };
+  if (!(await services.store.write([{ put: key, data: record, expect: version }], { deferSync: true }))) return true;
+  if (before.lease) await services.sandbox.endOrphans(before.lease.id);
+  const tenure = new Tenure(services, key, record, version + 1);
+  const release = (end: Partial<WorkerRecord>): Promise<unknown> =>
+    tenure.update((last) => ({ record: { ...last, ...end, lease: undefined, inFlight: [] } }), { deferSync: true });
+  try {
+    const attempt = new Attempt({ pass, node, job, tenure, invocation, logPart: `worker-${worker}` });
+    const { again, resume, error = before.error } = await perform(attempt, worker);
+    await release({ resume, error });
+    await wake(services, pass.run.id, { on: 'worker', job: node.index, worker });
+    return again;
+  } catch (error) {
+    if (error instanceof LeaseLost) return true;
+    // The machine tries the state again, and need not wait for the lease to lapse.
+    await release({}).catch(() => {});
+    throw error;
+  }
+}
+
+/** Whether a turn has anything to do. */
+export function needsTurn({ pass, node, item }: WorkerFacts): boolean {
+  return isUnsettled(item?.data) || !(item?.data.error || isEnding(pass, node));
 }
 
 /** One iteration of a fan-out's Map state. */
@@ -40,44 +119,12 @@ export async function workStep(
   worker: number,
   invocation: Invocation,
 ): Promise<Json> {
-  const { store, blobs } = services;
   const pass = await enterPass(services, at);
-  const node = pass.graph.at(index);
-  const hold: Hold = { on: 'worker', job: index, worker };
-  const { job, ref, key, item } = await readWorker(pass, node, worker);
-  if (isLive(services, item?.data.lease)) throw held(hold);
-  if (item || !job.open || mustStop(pass.run, node)) return {};
-
-  const record: WorkerRecord = {
-    lease: newLease(services),
-    succeeded: 0,
-    failed: 0,
-    error: { code: IN_DOUBT, message: 'A worker died.', permanent: true },
-  };
-  if (!(await store.write([{ put: key, data: record, expect: ABSENT }]))) throw held(hold);
-  const tenure = new Tenure(services, key, record, 1);
-  const attempt = new Attempt({ pass, node, job, tenure, invocation, logPart: `worker-${worker}` });
-  let page = worker - workerCount(node, job);
-  const host: WorkerHost = {
-    async nextPage() {
-      page += workerCount(node, job);
-      return loadPayload(blobs, (await store.get<Payload>(fanOutKey(ref, 'page', page)))?.data);
-    },
-    async saveResults(text, succeeded, failed) {
-      const along = [{ put: fanOutKey(ref, 'results', page), data: await attempt.save(text) }];
-      await tenure.update((before) => ({
-        record: { ...before, succeeded: before.succeeded + succeeded, failed: before.failed + failed },
-        along,
-      }));
-    },
-  };
-  const outcome = await attempt.perform(async () => {
-    await attempt.enter('work', { concurrency: (node.spec as SpecOf<'fanOut'>).concurrency }, host);
-    return { status: 'SUCCEEDED' };
-  });
-  await tenure.update((before) => ({
-    record: { ...before, lease: undefined, error: 'error' in outcome ? outcome.error : undefined },
-  }));
-  await wake(services, at.run, hold);
+  const facts = await readWorker(pass, pass.graph.at(index), worker);
+  if (!facts) return {};
+  const hold = holdOn(facts);
+  if (hold) throw held(hold);
+  if (needsTurn(facts) && (await takeTurn(facts, invocation)))
+    throw new Signal('Yielded', 'The worker goes on in a new call.');
   return {};
 }

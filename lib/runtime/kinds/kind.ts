@@ -4,10 +4,11 @@ import type { JsonObject } from '../../model/json.js';
 import type { JobRecord } from '../../model/records.js';
 import type { Attempt, Outcome } from '../attempt.js';
 import type { Pass } from '../pass.js';
+import type { Services } from '../services.js';
 import type { Carry, RestartFacts } from './restart.js';
 
-/** How an open job ends: not yet, at once, or through leased work. */
-export type Closing = Hold | Outcome | { phase: string; work(attempt: Attempt): Promise<Outcome> };
+/** How an open job ends: not yet, after its parts have run `again`, at once, or through leased work. */
+export type Closing = Hold | { again: true } | Outcome | { phase: string; work(attempt: Attempt): Promise<Outcome> };
 
 /** What one kind of job does. Admission, leases, retries and failure actions are the same for all. */
 export interface Kind {
@@ -22,6 +23,8 @@ export interface Kind {
    * throwing a `conflict` that names the earlier run. Without it, the job is in doubt or done as a whole.
    */
   restart?(facts: RestartFacts): Promise<Carry>;
+  /** The counts of a job that is open, whose own record does not follow its parts. */
+  counts?(services: Services, job: JobRecord): Promise<JobRecord['counts']>;
   /** What the job's state hands to the next, beside its status. */
   summary?(node: JobNode, job: JobRecord): JsonObject;
 }

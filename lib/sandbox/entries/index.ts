@@ -1,6 +1,6 @@
 import type { describe } from '../describe/describe.js';
 import { chunks } from './chunks.js';
-import { reduce, split, work } from './fan-out.js';
+import { changedSource, reduce, split, work } from './fan-out.js';
 import { commandLine, run, when } from './job.js';
 import { params } from './params.js';
 import type { EntryScope } from './scope.js';
@@ -13,6 +13,7 @@ export const ENTRIES = {
   params,
   chunks,
   split,
+  changedSource,
   work,
   reduce,
   // Loaded on demand: every thread pays for what this file imports.
