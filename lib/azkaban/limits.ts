@@ -17,7 +17,14 @@ export const AZKABAN_LIMITS = {
   /** Of one property once its references are replaced. */
   valueLength: 1 * MiB,
   referenceDepth: 100,
+  /** Lambda takes a request of 6 MB, in base64. */
+  uploadBytesOnLambda: 4 * MiB,
+  /** Of one answer to a call for a log. */
+  logBytes: 2 * MiB,
+  /** How far fetchFlowExecutions counts past the page that it gives. */
+  executionsCounted: 1000,
   /** Azkaban's own. */
+  sessionMs: 10 * 60 * 60 * 1000,
   unfinishedRuns: 30,
   Xms: 1024 * MiB,
   Xmx: 2048 * MiB,
