@@ -28,5 +28,5 @@ export function mergeNotify(flow: Notify | undefined, own: Notify | undefined): 
 }
 
 export function toldOfMisses(notify: Notify | undefined): string[] {
-  return notify?.missed ?? notify?.failure ?? notify?.firstFailure ?? [];
+  return notify?.missed ?? (notify?.failure?.length ? notify.failure : (notify?.firstFailure ?? []));
 }

@@ -24,7 +24,10 @@ export function slaOf(run: RunRecord, graph: FlowGraph): (SlaRule & { ms: number
 }
 
 export function toldOfEnd(run: RunRecord, graph: FlowGraph): string[] {
-  return notifyOf(run, graph)[run.ended?.status === 'SUCCEEDED' ? 'success' : 'failure'] ?? [];
+  const { success = [], failure, firstFailure = [] } = notifyOf(run, graph);
+  if (run.ended?.status === 'SUCCEEDED') return success;
+  // Those who hear of the first failure in place of the end would hear nothing of a run that was only killed.
+  return failure?.length === 0 && !run.failed ? firstFailure : (failure ?? []);
 }
 
 /** To be written with the run's failure mark. `run` is the header without it. */

@@ -72,7 +72,11 @@ export async function readLog(
     }
     cursor = page.cursor;
   } while (cursor !== undefined && end < offset + length);
-  const bytes = Buffer.concat(chunks);
+  return wholeCharacters(Buffer.concat(chunks), offset, length);
+}
+
+/** About the first `length` of `bytes`, which lie at `offset` in a log. */
+export function wholeCharacters(bytes: Buffer, offset: number, length: number): LogSlice {
   let first = 0;
   while (isContinuationByte(bytes[first])) first++;
   let last = Math.max(first, Math.min(length, bytes.length));

@@ -20,10 +20,26 @@ test('an execution is shown as a tree, with its options', async () => {
   await fail('a');
   await finish();
   const flow = await executor('fetchexecflow', { execid });
-  expect(flow).toMatchObject({ execid: 1, project: 'P', projectId: 1, submitUser: 'admin', id: 'end', flow: 'end', status: 'SUCCEEDED' });
+  expect(flow).toMatchObject({
+    execid: 1,
+    project: 'P',
+    projectId: 1,
+    submitUser: 'admin',
+    id: 'end',
+    flow: 'end',
+    status: 'SUCCEEDED',
+  });
   expect(flow.nodes).toMatchObject([
     { id: 'a', type: 'command', attempt: 1, pastAttempts: [{ attempt: 0, status: 'FAILED' }] },
-    { id: 'e', in: ['a'], flowId: 'y', nodes: [{ id: 'x', nestedId: 'e:x', attempt: 0 }, { status: 'SKIPPED', startTime: -1 }] },
+    {
+      id: 'e',
+      in: ['a'],
+      flowId: 'y',
+      nodes: [
+        { id: 'x', nestedId: 'e:x', attempt: 0 },
+        { status: 'SKIPPED', startTime: -1 },
+      ],
+    },
     { id: 'end', status: 'SUCCEEDED' },
   ]);
   expect(await executor('flowInfo', { execid })).toMatchObject({
@@ -37,7 +53,9 @@ test('an execution is shown as a tree, with its options', async () => {
     nodeStatus: { e: 'SUCCEEDED' },
   });
   const update = (lastUpdateTime) => executor('fetchexecflowupdate', { execid, lastUpdateTime });
-  expect((await update(flow.nodes[1].updateTime)).nodes.map(({ id, type }) => [id, type])).toEqual([['end', undefined]]);
+  expect((await update(flow.nodes[1].updateTime)).nodes.map(({ id, type }) => [id, type])).toEqual([
+    ['end', undefined],
+  ]);
   expect(Object.keys(await update(flow.updateTime))).toEqual(['status', 'startTime', 'endTime', 'updateTime']);
 
   await (await execute('end', { disabled: '["a","e","end"]' })).finish();
@@ -45,13 +63,19 @@ test('an execution is shown as a tree, with its options', async () => {
     total: 2,
     executions: [{ execId: 1, status: 'SUCCEEDED', endTime: flow.endTime }],
   });
-  expect(await manager('fetchLastSuccessfulFlowExecution', { flow: 'end' })).toMatchObject({ success: 'true', execId: 2 });
+  expect(await manager('fetchLastSuccessfulFlowExecution', { flow: 'end' })).toMatchObject({
+    success: 'true',
+    execId: 2,
+  });
 });
 
 test('an execution is paused, resumed, retried and cancelled', async () => {
   const { execute, executor, ended } = await serverWith(jobFilesOf(['a,b>end']));
   const { execid, run, fail, whileRunning } = await execute('end');
-  const after = async (name) => [await executor(name, { execid }), (await executor('fetchexecflow', { execid })).status];
+  const after = async (name) => [
+    await executor(name, { execid }),
+    (await executor('fetchexecflow', { execid })).status,
+  ];
   const running = () => executor('getRunning', { project: 'P', flow: 'end' });
   await whileRunning('a', 'b');
   expect([await after('pauseFlow'), await running()]).toEqual([[{}, 'PAUSED'], { execIds: [1] }]);
@@ -61,13 +85,18 @@ test('an execution is paused, resumed, retried and cancelled', async () => {
   expect(await executor('cancelFlow', { execid })).toEqual({});
   await ended(run);
   const over = expect.stringMatching(/isn't running\.$/);
-  expect([await after('cancelFlow'), await after('resumeFlow'), await running()]).toEqual([[{ error: over }, 'KILLED'], [{ resume: over }, 'KILLED'], {}]);
+  expect([await after('cancelFlow'), await after('resumeFlow'), await running()]).toEqual([
+    [{ error: over }, 'KILLED'],
+    [{ resume: over }, 'KILLED'],
+    {},
+  ]);
   expect(await executor('cancelFlow', { execid: 99 })).toEqual({ error: "Cannot find execution '99'" });
 });
 
 test('logs are escaped, and their offsets count raw bytes', async () => {
   const { execute, executor, ended } = await serverWith({
-    'a.job': 'type=command\ncommand=echo <表> ${azkaban.flow.execid}.${azkaban.job.attempt}\ncommand.1=test ${azkaban.job.attempt} = 1\nretries=1',
+    'a.job':
+      'type=command\ncommand=echo <表> ${azkaban.flow.execid}.${azkaban.job.attempt}\ncommand.1=test ${azkaban.job.attempt} = 1\nretries=1',
   });
   const { execid, run } = await execute('a');
   await ended(run);

@@ -15,7 +15,11 @@ describe('sessions', () => {
     const login = (form, query = {}) => send('/', { query, form: { action: 'login', username: 'admin', ...form } });
     const { json, headers } = await login({ password: token });
     expect(headers.get('set-cookie')).toBe(`${COOKIE}=${json['session.id']}; Path=/; HttpOnly; SameSite=Strict`);
-    for (const wrong of [login({ password: 'guess' }), login({ password: token, username: 'other' }), login({}, { password: token })])
+    for (const wrong of [
+      login({ password: 'guess' }),
+      login({ password: token, username: 'other' }),
+      login({}, { password: token }),
+    ])
       expect((await wrong).json).toEqual({ error: expect.stringMatching(/^Incorrect Login\./) });
     const direct = await send('/index', { form: { ajax: 'fetchallprojects', username: 'admin', password: token } });
     expect(direct.json).toEqual({ projects: [] });
@@ -34,9 +38,15 @@ describe('sessions', () => {
     expect(answers.map(({ status }) => status)).toEqual(Array(5).fill(200));
     const [get, multipart, xhr, page, valid] = answers;
     expect(get.text).toContain('"error" : "session"');
-    expect([multipart.text, xhr.json.status, valid.text]).toEqual(['Login error. Need username and password', 'error', '']);
+    expect([multipart.text, xhr.json.status, valid.text]).toEqual([
+      'Login error. Need username and password',
+      'error',
+      '',
+    ]);
     expect(page.text).toContain('<!-- /.login -->');
-    expect(page.text.split('\n')).toContain('  <script type="text/javascript" src="/js/azkaban/view/login.js"></script>');
+    expect(page.text.split('\n')).toContain(
+      '  <script type="text/javascript" src="/js/azkaban/view/login.js"></script>',
+    );
   });
 
   test('one ends with its token, and after ten hours', async () => {
@@ -45,7 +55,10 @@ describe('sessions', () => {
     const viewer = await server.sessionOf('v', await server.tokenFor('viewer', 'v'));
     expect(await viewer.schedule('fetchSchedules')).toEqual({});
     await server.call(revokeToken, { name: 'v' });
-    expect([await viewer.schedule('fetchSchedules'), await server.schedule('fetchSchedules')]).toEqual([{ error: 'session' }, {}]);
+    expect([await viewer.schedule('fetchSchedules'), await server.schedule('fetchSchedules')]).toEqual([
+      { error: 'session' },
+      {},
+    ]);
     await clock.jump('10h');
     expect(await server.schedule('fetchSchedules')).toEqual({ error: 'session' });
   });
@@ -54,14 +67,24 @@ describe('sessions', () => {
     const { send, id, url, manager } = await serverWith(ECHO);
     const cookie = `${COOKIE}=${id}`;
     const execute = { ajax: 'executeFlow', project: 'P', flow: 'a' };
-    for (const from of [{ 'sec-fetch-site': 'cross-site' }, { 'sec-fetch-site': 'same-site' }, { 'sec-fetch-site': 'none' }, { referer: 'http://other.example/' }]) {
+    for (const from of [
+      { 'sec-fetch-site': 'cross-site' },
+      { 'sec-fetch-site': 'same-site' },
+      { 'sec-fetch-site': 'none' },
+      { referer: 'http://other.example/' },
+    ]) {
       const headers = { cookie, ...from };
       expect((await send('/executor', { query: execute, headers })).json.error).toContain('another site');
-      expect((await send('/executor', { form: { ...execute, 'session.id': 'guess' }, headers })).json.error).toContain('another site');
+      expect((await send('/executor', { form: { ...execute, 'session.id': 'guess' }, headers })).json.error).toContain(
+        'another site',
+      );
       await send('/manager', { query: { delete: 'true', project: 'P' }, headers });
     }
     expect((await send('/executor', { query: execute, method: 'HEAD', headers: { cookie } })).status).toBe(405);
-    expect(await manager('fetchFlowExecutions', { flow: 'a', start: 0, length: 9 })).toMatchObject({ projectId: 1, total: 0 });
+    expect(await manager('fetchFlowExecutions', { flow: 'a', start: 0, length: 9 })).toMatchObject({
+      projectId: 1,
+      total: 0,
+    });
     expect((await send('/executor', { query: execute, headers: { cookie, referer: `${url}/` } })).json.execid).toBe(1);
   });
 
@@ -73,9 +96,13 @@ describe('sessions', () => {
     expect((await viewer.executor('executeFlow', { project: 'P', flow: 'a' })).error).toContain('operator role');
     expect((await viewer.schedule('scheduleCronFlow', cron)).status).toBe('error');
     expect((await operator.upload(zipOf(ECHO))).status).toBe(400);
-    expect((await operator.manager('setJobOverrideProperty', { flowName: 'a', jobName: 'a' })).error).toContain('admin role');
+    expect((await operator.manager('setJobOverrideProperty', { flowName: 'a', jobName: 'a' })).error).toContain(
+      'admin role',
+    );
     expect((await operator.schedule('scheduleCronFlow', cron)).status).toBe('success');
-    expect((await operator.manager('getPermissions')).permissions).toEqual([{ username: 'o', permission: ['READ', 'EXECUTE', 'SCHEDULE'] }]);
+    expect((await operator.manager('getPermissions')).permissions).toEqual([
+      { username: 'o', permission: ['READ', 'EXECUTE', 'SCHEDULE'] },
+    ]);
     expect((await server.call(listAudit, { project: 'P' })).items).toMatchObject([
       { by: 'o', action: 'schedules.save' },
       { action: 'projects.deploy' },
@@ -93,7 +120,9 @@ describe('projects', () => {
     expect((await create('9 lives')).message).toContain('must start with a letter');
     expect(await manager('fetchprojectflows')).toEqual({ project: 'P', projectId: 1, flows: [] });
     await upload(zipOf(ECHO));
-    expect((await post('/index', { ajax: 'fetchuserprojects' })).json.projects).toMatchObject([{ projectId: 1, projectName: 'P', createdBy: 'admin' }]);
+    expect((await post('/index', { ajax: 'fetchuserprojects' })).json.projects).toMatchObject([
+      { projectId: 1, projectName: 'P', createdBy: 'admin' },
+    ]);
     expect((await send('/index', { query: { all: '', 'session.id': id } })).text).toMatch(
       /<div class="project-info"><a [^>]*>P<\/a>\n<p class="project-last-modified">.*\nadmin\.<\/p>/,
     );
@@ -102,7 +131,9 @@ describe('projects', () => {
 
     await schedule('scheduleCronFlow', { projectName: 'P', flow: 'a', cronExpression: '0 0 1 ? * *' });
     const { status, headers } = await send('/manager', { query: { delete: 'true', project: 'P', 'session.id': id } });
-    const page = await send(`/${headers.get('location')}`, { headers: { cookie: `${COOKIE}=${id}; ${headers.get('set-cookie').split(';')[0]}` } });
+    const page = await send(`/${headers.get('location')}`, {
+      headers: { cookie: `${COOKIE}=${id}; ${headers.get('set-cookie').split(';')[0]}` },
+    });
     expect([status, page.text]).toEqual([302, expect.stringContaining("Project 'P' was successfully deleted")]);
     expect(await manager('getProjectId')).toEqual({ project: 'P', error: "Project P doesn't exist." });
     expect(await schedule('fetchSchedules')).toEqual({});
@@ -116,9 +147,14 @@ describe('projects', () => {
       ['Installation Failed.', expect.stringMatching(/^x.job:2: .*&lt;b&gt;/), expect.stringMatching(/^y.job:1: /)],
     ]);
     const others = [{ name: 'p.tar' }, { type: 'text/plain' }, { project: 'Q' }];
-    expect(await Promise.all(others.map(async (part) => (await upload(zipOf(ECHO), part)).status))).toEqual([400, 400, 410]);
+    expect(await Promise.all(others.map(async (part) => (await upload(zipOf(ECHO), part)).status))).toEqual([
+      400, 400, 410,
+    ]);
     expect((await manager('fetchprojectflows')).flows).toEqual([{ flowId: 'a' }]);
-    expect((await upload(zipOf({ 'h.job': 'type=hive' }))).json).toMatchObject({ version: '2', warn: expect.stringContaining('h.job:1') });
+    expect((await upload(zipOf({ 'h.job': 'type=hive' }))).json).toMatchObject({
+      version: '2',
+      warn: expect.stringContaining('h.job:1'),
+    });
   });
 
   test('an upload may be chunked', async () => {
@@ -151,14 +187,22 @@ describe('projects', () => {
     const flows = Object.fromEntries(Array.from({ length: 24 }, (_, at) => [`f${at}.job`, 'type=noop']));
     const began = clock.now();
     const { json } = await server.upload(zipOf({ ...flows, ...ECHO }));
-    expect([json, clock.now() - began < 25_000]).toMatchObject([{ version: '2', warn: expect.stringContaining('of 25 flows are ready') }, true]);
+    expect([json, clock.now() - began < 25_000]).toMatchObject([
+      { version: '2', warn: expect.stringContaining('of 25 flows are ready') },
+      true,
+    ]);
     const { run } = await server.execute('a');
     expect((await server.ended(run)).version).toBe(2);
   });
 
   test('flows are described as graphs and as lists of jobs', async () => {
-    const { manager } = await serverWith(jobFilesOf(['b>a', 'x>y'], { a: 'type=flow\nflow.name=y\ncondition=all_done' }));
-    const inner = [{ id: 'x', type: 'command' }, { id: 'y', type: 'command', in: ['x'] }];
+    const { manager } = await serverWith(
+      jobFilesOf(['b>a', 'x>y'], { a: 'type=flow\nflow.name=y\ncondition=all_done' }),
+    );
+    const inner = [
+      { id: 'x', type: 'command' },
+      { id: 'y', type: 'command', in: ['x'] },
+    ];
     expect((await manager('fetchflowgraph', { flow: 'a' })).nodes).toEqual([
       { id: 'a', type: 'flow', in: ['b'], condition: 'all_done', flowId: 'y', flow: 'y', nodes: inner },
       { id: 'b', type: 'command' },
@@ -174,7 +218,11 @@ describe('projects', () => {
     const job = { flowName: 'a', jobName: 'a' };
     const printed = async () => log((await ended((await execute('a')).run)).id, 'a');
     await manager('setJobOverrideProperty', { ...job, 'jobOverride[command]': 'echo two' });
-    expect(await manager('fetchJobInfo', job)).toMatchObject({ jobType: 'command', generalParams: { word: 'one' }, overrideParams: { command: 'echo two' } });
+    expect(await manager('fetchJobInfo', job)).toMatchObject({
+      jobType: 'command',
+      generalParams: { word: 'one' },
+      overrideParams: { command: 'echo two' },
+    });
     expect(await printed()).toBe('two\n');
     await upload(zipOf(ECHO));
     expect(await printed()).toBe('one\n');

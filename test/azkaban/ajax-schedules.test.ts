@@ -69,25 +69,45 @@ test("the form of Azkaban's own page replaces the schedule and keeps its id", as
   });
   expect(json).toMatchObject({ status: 'success', scheduleId: 1 });
   const { executionOptions } = await fetched();
-  expect(executionOptions).toMatchObject({ failureAction: 'CANCEL_ALL', failureEmails: ['ops@example.com'], notifyOnFirstFailure: false });
+  expect(executionOptions).toMatchObject({
+    failureAction: 'CANCEL_ALL',
+    failureEmails: ['ops@example.com'],
+    notifyOnFirstFailure: false,
+  });
   expect(executionOptions.flowParameters).toEqual({});
-  expect((await call(showSchedule, { project: 'P', flow: 'F', name: 'azkaban' })).options.notify).toEqual({ firstFailure: [], failure: ['ops@example.com'] });
-  expect((await schedule('fetchSchedules')).items).toMatchObject([{ scheduleId: 1, projectname: 'P', flowname: 'F', cron: '0 23/30 5 ? * *' }]);
+  expect((await call(showSchedule, { project: 'P', flow: 'F', name: 'azkaban' })).options.notify).toEqual({
+    firstFailure: [],
+    failure: ['ops@example.com'],
+  });
+  expect((await schedule('fetchSchedules')).items).toMatchObject([
+    { scheduleId: 1, projectname: 'P', flowname: 'F', cron: '0 23/30 5 ? * *' },
+  ]);
   const remove = async () => (await post('/schedule', { action: 'removeSched', scheduleId: 1 })).json.status;
   expect([await remove(), await fetched(), await remove()]).toEqual(['success', undefined, 'error']);
 });
 
 test('timezone=America/New_York fires at 09:00 there, either side of both clock changes', async () => {
-  const { schedule, firedAt, ended, runs } = await serverAt('2030-03-09T10:00:00Z', NOOP);
+  const files = { 'F.job': 'type=command\ncommand=echo ${azkaban.flow.scheduled.hour}' };
+  const { schedule, firedAt, ended, runs, log } = await serverAt('2030-03-09T10:00:00Z', files);
   await schedule('scheduleCronFlow', { ...OF_F, cronExpression: '0 0 9 ? * *', timezone: 'America/New_York' });
-  const times = ['2030-03-09T14:00', '2030-03-10T13:00', '2030-11-02T13:00', '2030-11-03T14:00'].map((time) => `${time}:00.000Z`);
-  for (const time of times) await ended((await firedAt(time)).id);
+  const times = ['2030-03-09T14:00', '2030-03-10T13:00', '2030-11-02T13:00', '2030-11-03T14:00'].map(
+    (time) => `${time}:00.000Z`,
+  );
+  for (const time of times) expect(await log((await ended((await firedAt(time)).id)).id, 'F')).toBe('09\n');
   expect((await runs()).map(({ scheduledTime }) => scheduledTime).reverse()).toEqual(times);
 });
 
 test.each([
-  [{ scheduleDate: '01/31/2030', scheduleTime: '12,05,AM,UTC', is_recurring: 'on', period: '1M' }, '2030-01-31 00:05:00', '1 month(s)'],
-  [{ scheduleDate: '', scheduleTime: '1,30,am,UTC', is_recurring: 'on', period: '2h' }, '2030-01-01 03:30:00', '2 hour(s)'],
+  [
+    { scheduleDate: '01/31/2030', scheduleTime: '12,05,AM,UTC', is_recurring: 'on', period: '1M' },
+    '2030-01-31 00:05:00',
+    '1 month(s)',
+  ],
+  [
+    { scheduleDate: '', scheduleTime: '1,30,am,UTC', is_recurring: 'on', period: '2h' },
+    '2030-01-01 03:30:00',
+    '2 hour(s)',
+  ],
   [{ scheduleDate: '', scheduleTime: '9,00,pm,UTC', is_recurring: 'off' }, '2030-01-01 21:00:00', 'null'],
 ])('scheduleFlow with %j', async (fields, nextExecTime, period) => {
   const { schedule, fetched } = await serverAt('2030-01-01T02:00:00Z', NOOP);
@@ -111,12 +131,22 @@ test("a schedule is refused in Azkaban's two styles", async () => {
 
 test('SLAs are set, shown and enforced', async () => {
   const server = await serverAt('2030-01-01T00:00:00Z', jobFilesOf(['a>F']));
-  const { scheduleId } = await server.schedule('scheduleCronFlow', { ...OF_F, cronExpression: '0 0 1 ? * *', timezone: 'UTC' });
+  const { scheduleId } = await server.schedule('scheduleCronFlow', {
+    ...OF_F,
+    cronExpression: '0 0 1 ? * *',
+    timezone: 'UTC',
+  });
   const set = (fields) => server.schedule('setSla', { scheduleId, slaEmails: 'ops@example.com', ...fields });
   expect(await server.schedule('slaInfo', { scheduleId })).toEqual({ allJobNames: ['a', 'F'] });
-  for (const fields of [{}, { 'settings[0]': ',FINISH,1:00,false,false' }, { 'settings[0]': 'nope,FINISH,1:00,true,false' }])
+  for (const fields of [
+    {},
+    { 'settings[0]': ',FINISH,1:00,false,false' },
+    { 'settings[0]': 'nope,FINISH,1:00,true,false' },
+  ])
     expect(await set(fields)).toHaveProperty('error');
-  expect(await set({ 'settings[0]': ',FINISH,00:01,false,true', 'settings[1]': 'F,SUCCESS,25:30,true,false' })).toEqual({});
+  expect(await set({ 'settings[0]': ',FINISH,00:01,false,true', 'settings[1]': 'F,SUCCESS,25:30,true,false' })).toEqual(
+    {},
+  );
   expect(await server.schedule('slaInfo', { scheduleId })).toMatchObject({
     slaEmails: ['ops@example.com'],
     settings: [

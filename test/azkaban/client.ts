@@ -20,7 +20,8 @@ export async function azkabanServer(engine = openEngine()) {
 
   async function sessionOf(username: string, password: string) {
     const id = (await send('/', { form: { action: 'login', username, password } })).json['session.id'];
-    const ajax = async (path, name, fields = {}) => (await send(path, { query: { ajax: name, 'session.id': id, ...fields } })).json;
+    const ajax = async (path, name, fields = {}) =>
+      (await send(path, { query: { ajax: name, 'session.id': id, ...fields } })).json;
     return {
       id,
       manager: (name, fields = {}) => ajax('/manager', name, { project: 'P', ...fields }),

@@ -1,3 +1,4 @@
+import { mountAzkaban } from '../../azkaban/ajax/mount.js';
 import { mountConsole } from './console.js';
 import type { Mount } from './context.js';
 
@@ -5,5 +6,6 @@ import type { Mount } from './context.js';
 export const MOUNTS: Mount[] = [
   // A load balancer needs no token to ask this.
   (app) => app.get('/health', (c) => c.json({ status: 'ok' })),
+  mountAzkaban,
   mountConsole,
 ];

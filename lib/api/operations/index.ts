@@ -1,6 +1,7 @@
 /* Every operation. The HTTP API serves each export of this file. */
 
 export * from './audit.js';
+export * from './azkaban.js';
 export * from './backfills.js';
 export * from './batch.js';
 export * from './calendars.js';

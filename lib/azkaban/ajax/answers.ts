@@ -3,7 +3,8 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 
 /** JSON as Azkaban lays it out. Clients and shell scripts search for text such as `"error" : "session"`. */
 function layOut(value: unknown, indent = ''): string {
-  if (Array.isArray(value)) return value.length === 0 ? '[ ]' : `[ ${value.map((item) => layOut(item, indent)).join(', ')} ]`;
+  if (Array.isArray(value))
+    return value.length === 0 ? '[ ]' : `[ ${value.map((item) => layOut(item, indent)).join(', ')} ]`;
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   const fields = Object.entries(value)
     .filter(([, field]) => field !== undefined)

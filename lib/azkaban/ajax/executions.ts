@@ -70,7 +70,7 @@ async function fetchExecFlowUpdate(call: Call): Promise<object> {
 async function flowInfo(call: Call): Promise<object> {
   const pass = await execution(call);
   const { run, graph } = pass;
-  const { concurrentOption, flowParameters, ...options } = describeOptions({ ...run, pipelineLevel: run.pipeline?.level }, graph);
+  const { concurrentOption, flowParameters, ...options } = describeOptions(run, graph);
   const jobs = await jobsOf(pass);
   return {
     ...options,
@@ -82,7 +82,9 @@ async function flowInfo(call: Call): Promise<object> {
 
 export const EXECUTOR: Endpoints = {
   // Clients print this address for people to open.
-  '': reading(async (call) => call.c.redirect(call.params.optional('execid') ? `runs/${(await execution(call)).run.id}` : 'runs')),
+  '': reading(async (call) =>
+    call.c.redirect(call.params.optional('execid') ? `runs/${(await execution(call)).run.id}` : 'runs'),
+  ),
   executeFlow: { role: launchRun.role, handle: executeFlow },
   getRunning: reading(getRunning),
   cancelFlow: control(killRun),

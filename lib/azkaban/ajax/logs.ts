@@ -29,7 +29,13 @@ async function fetchJobLog(call: Call): Promise<object> {
   let next = offset;
   while (attempt >= 1 && attempt <= attempts && next < offset + length) {
     const wanted = Math.min(offset + length - next, PART_BYTES);
-    const part = await carryOut(call, showLog, { run: pass.run.id, job: node.name, attempt, offset: next, length: wanted });
+    const part = await carryOut(call, showLog, {
+      run: pass.run.id,
+      job: node.name,
+      attempt,
+      offset: next,
+      length: wanted,
+    });
     const isLast = part.next < next + wanted;
     data += part.text;
     next = part.next;

@@ -27,7 +27,10 @@ export const emptyKey = (name: string): Key => ({ pk: EMPTY_PROJECTS, sk: name }
 /** Names a registration whose upload was answered before it had ended. */
 export const promiseKey = (name: string): Key => ({ pk: '#azkaban/promised', sk: name });
 
-export async function findAnyProject({ store }: Services, name: string): Promise<ProjectRecord | EmptyProject | undefined> {
+export async function findAnyProject(
+  { store }: Services,
+  name: string,
+): Promise<ProjectRecord | EmptyProject | undefined> {
   if (!PROJECT_NAME.test(name)) return undefined;
   return ((await findProject(store, name)) ?? (await store.get<EmptyProject>(emptyKey(name))))?.data;
 }
@@ -38,8 +41,12 @@ async function awaitPromised(services: Services, name: string): Promise<void> {
   if (!promised || promised.data.until <= services.clock.now()) return;
   const { ended, deployed, flows } = await awaitRegistration(services, name, promised.data.value, WAIT_MS);
   if (!ended)
-    throw conflict('StillRegistering', `The last upload of '${name}' has ${deployed.length} of its ${flows} flows ready. Try again shortly.`);
-  if ('version' in ended || ended.code === 'Superseded') await services.store.write([{ delete: promiseKey(name), expect: promised.version }]);
+    throw conflict(
+      'StillRegistering',
+      `The last upload of '${name}' has ${deployed.length} of its ${flows} flows ready. Try again shortly.`,
+    );
+  if ('version' in ended || ended.code === 'Superseded')
+    await services.store.write([{ delete: promiseKey(name), expect: promised.version }]);
   else throw conflict('UploadFailed', `The last upload of '${name}' failed, so upload it again: ${ended.message}`);
 }
 

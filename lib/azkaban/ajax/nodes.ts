@@ -36,7 +36,8 @@ function changedAt({ run, services }: Pass, job: JobView): number {
 export async function runTree(pass: Pass, full: boolean): Promise<NodeState> {
   const { run, graph, services } = pass;
   const jobs = await jobsOf(pass);
-  const newest = (nodes: NodeState[], own: number): number => Math.max(own, ...nodes.map(({ updateTime }) => updateTime));
+  const newest = (nodes: NodeState[], own: number): number =>
+    Math.max(own, ...nodes.map(({ updateTime }) => updateTime));
   const stateOf = (node: JobNode): NodeState => {
     const job = jobs[node.name] as JobView;
     const nodes = node.members.map(stateOf);
@@ -75,5 +76,8 @@ export async function runTree(pass: Pass, full: boolean): Promise<NodeState> {
 }
 
 export function changedSince(node: NodeState, time: number): NodeState {
-  return { ...node, nodes: node.nodes?.filter(({ updateTime }) => updateTime > time).map((inner) => changedSince(inner, time)) };
+  return {
+    ...node,
+    nodes: node.nodes?.filter(({ updateTime }) => updateTime > time).map((inner) => changedSince(inner, time)),
+  };
 }

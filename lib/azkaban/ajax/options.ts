@@ -17,7 +17,13 @@ export interface ExecutionOptions extends RunPolicy {
   disabled?: string[] | undefined;
 }
 
-const OVERLAPS: Record<string, Overlap> = { skip: 'skip', ignore: 'allow', concurrent: 'allow', pipeline: 'pipeline', queue: 'queue' };
+const OVERLAPS: Record<string, Overlap> = {
+  skip: 'skip',
+  ignore: 'allow',
+  concurrent: 'allow',
+  pipeline: 'pipeline',
+  queue: 'queue',
+};
 
 function readDisabled(text = '[]'): string[] {
   const refuse = (): never => {
@@ -75,7 +81,10 @@ export function readSla(params: Params, group: string): SlaRule[] {
     const [, hours, minutes] = /^(\d{1,4}):(\d{1,4})$/.exec(time) ?? [];
     if (!hours || kill === undefined || rest.length > 0)
       throw invalid(`${subject} is '${text}', but must be like 'job,FINISH,01:30,true,false'.`);
-    const actions = { alert: readFlag(mail, `The mail flag of ${subject}`), kill: readFlag(kill, `The kill flag of ${subject}`) };
+    const actions = {
+      alert: readFlag(mail, `The mail flag of ${subject}`),
+      kill: readFlag(kill, `The kill flag of ${subject}`),
+    };
     if (!actions.alert && !actions.kill) throw invalid(`${subject} must mail, kill or both.`);
     const within = (Number(hours) * 60 + Number(minutes)) * 60_000;
     const must = rule.toUpperCase() === 'SUCCESS' ? 'succeed' : 'finish';
@@ -85,12 +94,17 @@ export function readSla(params: Params, group: string): SlaRule[] {
 
 export function readOptions(params: Params, graph: FlowGraph): ExecutionOptions {
   const overlap = params.choice('concurrentOption', OVERLAPS) ?? 'skip';
-  const pipelineLevel = overlap === 'pipeline' ? params.choice('pipelineLevel', { 1: 1, 2: 2, 3: 3 } as const) : undefined;
-  if (overlap === 'pipeline' && !pipelineLevel) throw invalid("concurrentOption=pipeline needs a 'pipelineLevel' of 1, 2 or 3.");
+  const pipelineLevel =
+    overlap === 'pipeline' ? params.choice('pipelineLevel', { 1: 1, 2: 2, 3: 3 } as const) : undefined;
+  if (overlap === 'pipeline' && !pipelineLevel)
+    throw invalid("concurrentOption=pipeline needs a 'pipelineLevel' of 1, 2 or 3.");
   const sla = readSla(params, 'slaSettings');
   return {
     params: readParameters(params, graph),
-    failureAction: params.choice('failureAction', Object.fromEntries(FAILURE_ACTIONS.map((action) => [action, action]))),
+    failureAction: params.choice(
+      'failureAction',
+      Object.fromEntries(FAILURE_ACTIONS.map((action) => [action, action])),
+    ),
     disabled: readDisabled(params.optional('disabled')),
     overlap,
     pipelineLevel,

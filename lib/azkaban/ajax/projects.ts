@@ -16,11 +16,23 @@ import { latestKey } from '../../store/registrations.js';
 import { getVersion } from '../../store/versions.js';
 import { answerPage, escapeHtml } from './answers.js';
 import { asMessage, type Call, carryOut, type Endpoints, reading } from './call.js';
-import { anyProject, EMPTY_PROJECTS, type EmptyProject, emptyKey, findAnyProject, managedProject, promiseKey } from './lookup.js';
+import {
+  anyProject,
+  EMPTY_PROJECTS,
+  type EmptyProject,
+  emptyKey,
+  findAnyProject,
+  managedProject,
+  promiseKey,
+} from './lookup.js';
 
 const MESSAGE_COOKIES = { success: 'azkaban.success.message', failure: 'azkaban.failure.message' };
 
-const PERMISSIONS: Record<Role, string[]> = { viewer: ['READ'], operator: ['READ', 'EXECUTE', 'SCHEDULE'], admin: ['ADMIN'] };
+const PERMISSIONS: Record<Role, string[]> = {
+  viewer: ['READ'],
+  operator: ['READ', 'EXECUTE', 'SCHEDULE'],
+  admin: ['ADMIN'],
+};
 
 /** A token's role is the same in every project. Only an admin may list the others' tokens, so this gives the caller's. */
 const permissionsOf = ({ actor }: Call): object[] => [{ username: actor.name, permission: PERMISSIONS[actor.role] }];
@@ -46,7 +58,11 @@ async function allProjects({ store }: Services): Promise<EmptyProject[]> {
 
 const fetchProjects = reading(async (call) => {
   const projects = await allProjects(call.services);
-  const ids = await numbersOf(call.services.store, 'project', projects.map(({ name }) => name));
+  const ids = await numbersOf(
+    call.services.store,
+    'project',
+    projects.map(({ name }) => name),
+  );
   return {
     projects: projects.map(({ name, registeredBy, registeredAt }, at) => ({
       projectId: ids[at],
@@ -72,14 +88,21 @@ async function indexPage({ c, services }: Call): Promise<Response> {
   return answerPage(c, [...messages, ...projects]);
 }
 
-export const INDEX: Endpoints = { '': reading(indexPage), fetchuserprojects: fetchProjects, fetchallprojects: fetchProjects };
+export const INDEX: Endpoints = {
+  '': reading(indexPage),
+  fetchuserprojects: fetchProjects,
+  fetchallprojects: fetchProjects,
+};
 
 async function create({ services, params, actor }: Call): Promise<object> {
   const [name, description] = [params.text('name'), params.text('description')];
   if (!PROJECT_NAME.test(name))
     throw invalid("Project names must start with a letter, followed by up to 63 letters, digits, '-' or '_'.");
   const data: EmptyProject = { name, registeredBy: actor.name, registeredAt: services.clock.now() };
-  if ((await findAnyProject(services, name)) || !(await services.store.write([{ put: emptyKey(name), data, expect: ABSENT }])))
+  if (
+    (await findAnyProject(services, name)) ||
+    !(await services.store.write([{ put: emptyKey(name), data, expect: ABSENT }]))
+  )
     throw conflict('ProjectExists', 'Project already exists.');
   await recordAudit(services, { by: actor.name, action: 'projects.create', project: name, details: { description } });
   return { status: 'success', action: 'redirect', path: `manager?project=${name}` };
@@ -92,7 +115,11 @@ async function remove(call: Call): Promise<Response> {
   if ('flows' in project) await carryOut(call, deleteProject, { project: name });
   else await recordAudit(services, { by: actor.name, action: 'projects.delete', project: name });
   // The last write makes a first upload that is still under way give up.
-  await services.store.write([{ delete: emptyKey(name) }, { delete: promiseKey(name) }, { put: latestKey(name), data: 'deleted' }]);
+  await services.store.write([
+    { delete: emptyKey(name) },
+    { delete: promiseKey(name) },
+    { put: latestKey(name), data: 'deleted' },
+  ]);
   return backToIndex(c, 'success', `Project '${name}' was successfully deleted.`);
 }
 

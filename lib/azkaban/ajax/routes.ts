@@ -23,11 +23,17 @@ const SERVLETS: Record<string, Endpoints> = {
 };
 
 function callName(params: Params): string {
-  return params.optional('ajax') ?? params.optional('action') ?? ['delete', 'download'].find((name) => params.flag(name)) ?? '';
+  return (
+    params.optional('ajax') ??
+    params.optional('action') ??
+    ['delete', 'download'].find((name) => params.flag(name)) ??
+    ''
+  );
 }
 
 function answerStranger(c: Context, params: Params): Response {
-  if (c.req.method !== 'POST') return params.optional('ajax') ? answerJson(c, { error: 'session' }) : answerLoginPage(c);
+  if (c.req.method !== 'POST')
+    return params.optional('ajax') ? answerJson(c, { error: 'session' }) : answerLoginPage(c);
   if (isMultipart(c)) return c.text('Login error. Need username and password');
   if (c.req.header('x-requested-with') !== 'XMLHttpRequest') return answerLoginPage(c);
   return answerJson(c, { status: 'error', message: 'Invalid Session. Need to re-login' });
@@ -36,7 +42,9 @@ function answerStranger(c: Context, params: Params): Response {
 function unsupported(path: string, name: string): Refusal {
   const advice = /permission|proxy/i.test(name)
     ? 'Access goes by the role of each token: see "millrace token".'
-    : `It supports: ${Object.keys(SERVLETS[path] ?? {}).filter(Boolean).join(', ')}.`;
+    : `It supports: ${Object.keys(SERVLETS[path] ?? {})
+        .filter(Boolean)
+        .join(', ')}.`;
   return invalid(`Millrace does not support '${name}' on ${path}. ${advice}`);
 }
 
@@ -44,7 +52,8 @@ function unsupported(path: string, name: string): Refusal {
 export async function answerAzkaban(c: Context, context: AppContext): Promise<Response> {
   const { services } = context;
   const known: Call['known'] = {};
-  const answer = (result: object): Response => (result instanceof Response ? result : answerJson(c, { ...known, ...result }));
+  const answer = (result: object): Response =>
+    result instanceof Response ? result : answerJson(c, { ...known, ...result });
   let endpoint: Endpoint | undefined;
   // Hono treats HEAD as GET, and here a GET can launch a flow.
   if (c.req.method === 'HEAD') return c.body(null, 405, { Allow: 'GET, POST' });
@@ -64,7 +73,8 @@ export async function answerAzkaban(c: Context, context: AppContext): Promise<Re
     return answer(await endpoint.handle({ c, services, actor: session.actor, params, known }));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    if (error.code === 'RequestTooLarge' && isMultipart(c)) return answerJson(c, { error: tooLargeToUpload(services).message }, 400);
+    if (error.code === 'RequestTooLarge' && isMultipart(c))
+      return answerJson(c, { error: tooLargeToUpload(services).message }, 400);
     return answer(endpoint?.refused?.(error, c) ?? { error: error.message });
   }
 }

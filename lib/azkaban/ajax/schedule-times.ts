@@ -8,18 +8,30 @@ import type { Params } from './params.js';
 
 /* When a schedule fires, between Azkaban's parameters and Millrace's options. */
 
-const PERIOD_UNITS: Record<string, string> = { y: 'year', M: 'month', w: 'week', d: 'day', h: 'hour', m: 'minute', s: 'second' };
+const PERIOD_UNITS: Record<string, string> = {
+  y: 'year',
+  M: 'month',
+  w: 'week',
+  d: 'day',
+  h: 'hour',
+  m: 'minute',
+  s: 'second',
+};
 const DAY = 24 * 60 * 60 * 1000;
 const CALENDAR_MS: Record<string, number> = { month: 30 * DAY, year: 365 * DAY };
 
 export function cronTimes(params: Params): ScheduleOptions {
-  return { cron: params.text('cronExpression').split(/\s+/).join(' '), timezone: params.optional('timezone') ?? serverZone() };
+  return {
+    cron: params.text('cronExpression').split(/\s+/).join(' '),
+    timezone: params.optional('timezone') ?? serverZone(),
+  };
 }
 
 export function periodTimes(params: Params, now: number): ScheduleOptions {
   const time = params.text('scheduleTime');
   const [, hours, minutes = '', half = '', zone] = /^(\d\d?) *, *(\d\d?) *, *([ap]m) *,(.*)$/i.exec(time) ?? [];
-  if (!hours || Number(hours) > 23 || Number(minutes) > 59) throw invalid(`Invalid scheduleTime '${time}'. Write it like '9,30,pm,UTC'.`);
+  if (!hours || Number(hours) > 23 || Number(minutes) > 59)
+    throw invalid(`Invalid scheduleTime '${time}'. Write it like '9,30,pm,UTC'.`);
   const timezone = params.optional('timezone') ?? (zone?.trim() === 'UTC' ? 'UTC' : serverZone());
   const date = params.optional('scheduleDate') ?? formatTime(now, zoneOf(timezone), 'MM/dd/yyyy');
   const [, month = '', day = '', year] = /^(\d\d?)\/(\d\d?)\/(\d{4})$/.exec(date) ?? [];
@@ -30,7 +42,8 @@ export function periodTimes(params: Params, now: number): ScheduleOptions {
   if (!params.flag('is_recurring')) return { at: first, timezone };
 
   const [, count, unit = ''] = /^([1-9]\d*)([yMwdhms])$/.exec(params.text('period')) ?? [];
-  if (!count) throw invalid(`Invalid period '${params.text('period')}'. Write a number and one of y, M, w, d, h, m and s.`);
+  if (!count)
+    throw invalid(`Invalid period '${params.text('period')}'. Write a number and one of y, M, w, d, h, m and s.`);
   return { every: `${count} ${PERIOD_UNITS[unit]}s`, start: first, timezone };
 }
 

@@ -40,7 +40,10 @@ function scheduling(timesOf: (call: Call) => ScheduleOptions): Endpoint {
       const ref = { project: params.text('projectName'), flow: params.text('flow'), name: NAME };
       const graph = await currentFlow(call, ref.project, ref.flow);
       if (graph.spec.azkaban && graph.spec.schedules?.some(({ name }) => name === TRIGGER_SCHEDULE))
-        throw conflict('HasTrigger', `Flow ${ref.flow} is already associated with a flow trigger, so its schedule is in its file.`);
+        throw conflict(
+          'HasTrigger',
+          `Flow ${ref.flow} is already associated with a flow trigger, so its schedule is in its file.`,
+        );
       const end = params.optional('endSchedTime') && new Date(params.number('endSchedTime')).toJSON();
       await carryOut(call, saveSchedule, {
         ...ref,
@@ -52,7 +55,8 @@ function scheduling(timesOf: (call: Call) => ScheduleOptions): Endpoint {
       const scheduleId = await numberOf(services.store, 'schedule', labelOf(ref));
       return { status: 'success', message: `${ref.project}.${ref.flow} scheduled.`, scheduleId };
     },
-    refused: (refusal) => (['notFound', 'forbidden'].includes(refusal.kind) ? asMessage(refusal) : { error: refusal.message }),
+    refused: (refusal) =>
+      ['notFound', 'forbidden'].includes(refusal.kind) ? asMessage(refusal) : { error: refusal.message },
   };
 }
 
@@ -73,7 +77,15 @@ async function fetchSchedule(call: Call): Promise<object> {
   const shown = (time: number): string => formatTime(time, zoneOf(options.timezone), 'yyyy-MM-dd HH:mm:ss');
   const { nextFire } = await viewSchedule(store, schedule, actor);
   const described = describeOptions(options, await currentFlow(call, schedule.project, flow));
-  const { failureAction, disabled, failureEmailsOverride, successEmailsOverride, notifyFailureFirst, notifyFailureLast, ...rest } = described;
+  const {
+    failureAction,
+    disabled,
+    failureEmailsOverride,
+    successEmailsOverride,
+    notifyFailureFirst,
+    notifyFailureLast,
+    ...rest
+  } = described;
   return {
     schedule: {
       scheduleId: `${await numberOf(store, 'schedule', labelOf(schedule))}`,

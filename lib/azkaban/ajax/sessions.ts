@@ -16,7 +16,8 @@ const sessionKey = (id: string): Key => ({ pk: '#sessions', sk: sha256(id) });
 
 /** The username is the name of a token, and the password is the token. */
 export async function signIn(c: Context, { gate, addressOf }: AppContext, params: Params): Promise<Actor> {
-  if (c.req.query('password') !== undefined) throw invalid('Incorrect Login. Send the password in the body, not in the URL.');
+  if (c.req.query('password') !== undefined)
+    throw invalid('Incorrect Login. Send the password in the body, not in the URL.');
   try {
     const actor = await gate.signIn(params.text('password'), addressOf(c));
     if (actor.name === params.text('username')) return actor;
@@ -60,7 +61,13 @@ export async function identify(
 export function refuseOtherSites(c: Context): void {
   const site = c.req.header('sec-fetch-site');
   const from = c.req.header('origin') ?? c.req.header('referer');
-  const isOwn = site ? site === 'same-origin' : !from || (URL.canParse(from) && new URL(from).host === new URL(c.req.url).host);
+  const isOwn = site
+    ? site === 'same-origin'
+    : !from || (URL.canParse(from) && new URL(from).host === new URL(c.req.url).host);
   if (!isOwn)
-    throw new Refusal('forbidden', 'CrossSite', 'A link or another site cannot change anything with the session cookie. Send session.id as a parameter.');
+    throw new Refusal(
+      'forbidden',
+      'CrossSite',
+      'A link or another site cannot change anything with the session cookie. Send session.id as a parameter.',
+    );
 }

@@ -11,7 +11,8 @@ import { askedSchedule } from './schedules.js';
 async function setSla(call: Call): Promise<object> {
   const schedule = await askedSchedule(call);
   const sla = readSla(call.params, 'settings');
-  if (sla.length === 0) throw invalid(`SLA for schedule ${call.params.text('scheduleId')} must have at least one rule, as settings[0].`);
+  if (sla.length === 0)
+    throw invalid(`SLA for schedule ${call.params.text('scheduleId')} must have at least one rule, as settings[0].`);
   await carryOut(call, editSchedule, { ...refOf(schedule), set: { sla } });
   return {};
 }

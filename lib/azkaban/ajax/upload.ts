@@ -22,8 +22,14 @@ export function uploadLimit({ blobs }: Services): number {
 }
 
 export function tooLargeToUpload(services: Services): Refusal {
-  const advice = services.blobs.links ? ` Use "millrace deploy", which takes up to ${formatBytes(LIMITS.bundleBytes)}.` : '';
-  return new Refusal('tooLarge', 'UploadTooLarge', `The zip is larger than ${formatBytes(uploadLimit(services))}.${advice}`);
+  const advice = services.blobs.links
+    ? ` Use "millrace deploy", which takes up to ${formatBytes(LIMITS.bundleBytes)}.`
+    : '';
+  return new Refusal(
+    'tooLarge',
+    'UploadTooLarge',
+    `The zip is larger than ${formatBytes(uploadLimit(services))}.${advice}`,
+  );
 }
 
 const asLines = (lines: string[]): string => lines.map(escapeHtml).join('<br>');
@@ -69,7 +75,8 @@ export const UPLOAD: Endpoints = {
     role: 'admin',
     handle: upload,
     refused({ kind, code, message }, c) {
-      if (code === 'InvalidProject') return answerJson(c, { error: asLines(['Installation Failed.', ...message.split('\n')]) }, 500);
+      if (code === 'InvalidProject')
+        return answerJson(c, { error: asLines(['Installation Failed.', ...message.split('\n')]) }, 500);
       return answerJson(c, { error: message }, kind === 'notFound' ? 410 : 400);
     },
   },

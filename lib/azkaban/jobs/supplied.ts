@@ -3,6 +3,7 @@ import { type JobNode, ownName } from '../../model/graph.js';
 import { sha256 } from '../../model/ids.js';
 import type { Pass } from '../../runtime/pass.js';
 import { numberOf } from '../../store/numbers.js';
+import { findSchedule } from '../../store/schedules.js';
 import { getVersion } from '../../store/versions.js';
 import { clockFace, serverZone } from '../time.js';
 
@@ -16,15 +17,22 @@ function prefixed(prefix: string, values: Record<string, string | number | undef
   );
 }
 
-const factsOfRuns = new LRUCache<string, Entries>({ max: 200 });
+interface RunFacts {
+  entries: Entries;
+  scheduleZone: string | undefined;
+}
 
-async function readRunFacts({ services: { store }, run }: Pass): Promise<Entries> {
-  const [execid, projectid, version] = await Promise.all([
+const factsOfRuns = new LRUCache<string, RunFacts>({ max: 200 });
+
+async function readRunFacts({ services: { store }, run }: Pass): Promise<RunFacts> {
+  const name = run.scheduled?.schedule;
+  const [execid, projectid, version, schedule] = await Promise.all([
     numberOf(store, 'run', run.id),
     numberOf(store, 'project', run.project),
     getVersion(store, run.project, run.version),
+    name === undefined ? undefined : findSchedule(store, { project: run.project, flow: run.flow, name }),
   ]);
-  return prefixed('azkaban.flow.', {
+  const entries = prefixed('azkaban.flow.', {
     flowid: run.flow,
     execid,
     projectid,
@@ -33,9 +41,10 @@ async function readRunFacts({ services: { store }, run }: Pass): Promise<Entries
     projectlastchangedby: version.registeredBy,
     projectlastchangeddate: version.registeredAt,
     submituser: run.launchedBy,
-    executionsource: run.scheduledTime === run.launchedAt ? 'adhoc' : 'schedule',
+    executionsource: run.scheduled ? 'schedule' : 'adhoc',
     uuid: sha256(run.id).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5'),
   });
+  return { entries, scheduleZone: schedule && (schedule.data.options.timezone ?? 'UTC') };
 }
 
 export async function flowFacts(pass: Pass, node: JobNode, zone: string | undefined): Promise<Entries> {
@@ -43,9 +52,9 @@ export async function flowFacts(pass: Pass, node: JobNode, zone: string | undefi
   const facts = factsOfRuns.get(run.id) ?? (await readRunFacts(pass));
   factsOfRuns.set(run.id, facts);
   return [
-    ...facts,
+    ...facts.entries,
     ...prefixed('azkaban.flow.start.', clockFace(run.startedAt ?? run.launchedAt, zone ?? serverZone())),
-    ...prefixed('azkaban.flow.scheduled.', clockFace(run.scheduledTime, zone ?? serverZone())),
+    ...prefixed('azkaban.flow.scheduled.', clockFace(run.scheduledTime, zone ?? facts.scheduleZone ?? serverZone())),
     ...prefixed('azkaban.flow.', { 'nested.path': node.enclosing && node.name }),
     ['user.to.proxy', run.launchedBy],
   ];
