@@ -25,6 +25,15 @@ export function readPage<Item>(
   });
 }
 
+/** For a search, whose pages may be empty while there is more to come. */
+export async function firstFilled<Item>(
+  cursor: string | undefined,
+  read: (cursor: string | undefined) => Promise<Page<Item>>,
+): Promise<Page<Item>> {
+  const page = await read(cursor);
+  return page.items.length === 0 && page.cursor ? firstFilled(page.cursor, read) : page;
+}
+
 export function noteMore({ json }: CommonOptions, { cursor }: Page<unknown>): void {
   if (cursor && !json) note(`More: add --cursor ${cursor}`);
 }

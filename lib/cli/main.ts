@@ -14,18 +14,14 @@ import { runCommands } from './usage/runs.js';
 import { serverCommands } from './usage/server.js';
 import { subtaskCommands } from './usage/subtasks.js';
 
-const GROUPS: AddCommands[] = [
-  // In the order of the help page.
-  runCommands,
-  projectCommands,
-  inspectCommands,
-  controlCommands,
-  instanceCommands,
-  subtaskCommands,
-  deployCommands,
-  serverCommands,
-  accessCommands,
-];
+/** In the order of the help page. */
+const GROUPS: Record<string, AddCommands[]> = {
+  'Run:': [runCommands],
+  'Look:': [inspectCommands],
+  'Steer and mend:': [controlCommands, instanceCommands, subtaskCommands],
+  'Projects:': [projectCommands, deployCommands],
+  'Server:': [serverCommands, accessCommands],
+};
 
 function explain(error: unknown, asJson: boolean): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.succeeded : EXIT.badInput;
@@ -41,8 +37,13 @@ export function buildProgram(): Command {
     'after',
     '\nExit codes: 0 succeeded, 1 the run did not succeed, 2 bad input, 3 the launch was refused.',
   );
-  for (const addTo of GROUPS) addTo(program);
-  return program;
+  program.configureHelp({
+    subcommandTerm: (command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`,
+  });
+  for (const [heading, group] of Object.entries(GROUPS)) {
+    for (const addTo of group) addTo(program.commandsGroup(heading));
+  }
+  return program.commandsGroup('Help:').helpCommand(true);
 }
 
 /** Runs one command line and returns its exit code. */

@@ -4,9 +4,15 @@ import type { RunRecord } from '../model/records.js';
 import type { Page, Query, Store, Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { type AuditRecord, type AuditScope, auditSource, projectOf, putAudit } from '../store/audit.js';
-import { getRun } from '../store/runs.js';
+import { getRun, runSource } from '../store/runs.js';
 
 const LONGEST_DETAIL = 4000;
+const MOST_READ = 1000;
+
+interface Stretch {
+  records: AuditRecord[];
+  readTo?: string | undefined;
+}
 
 export interface Deed extends AuditScope {
   by: string;
@@ -39,25 +45,42 @@ function launchOf({ id, launchedAt, launchedBy, project, flow, params }: RunReco
   return { id: sortablePartOf(id), at: launchedAt, by: launchedBy, action: 'runs.launch', project, run: id, details };
 }
 
-async function readNewest<T>(store: Store, query: Query & { limit: number }): Promise<T[]> {
-  const found: T[] = [];
+/** The newest records of a list that pass `keep`. `readTo` is the last id looked at, if older ones remain. */
+async function readNewest<T>(
+  store: Store,
+  query: Query,
+  wanted: number,
+  view: (data: T) => AuditRecord,
+  keep: (record: AuditRecord) => boolean = () => true,
+): Promise<Stretch> {
+  const records: AuditRecord[] = [];
   let cursor: string | undefined;
+  let readTo: string | undefined;
+  let read = 0;
   do {
-    const page = await store.query<T>({ ...query, descending: true, limit: query.limit - found.length, cursor });
-    found.push(...page.items.map(({ data }) => data));
+    const page = await store.query<T>({ ...query, descending: true, limit: Math.max(wanted, read), cursor });
+    const found = page.items.map(({ data }) => view(data));
+    records.push(...found.filter(keep));
+    readTo = found.at(-1)?.id ?? readTo;
+    read += found.length;
     cursor = page.cursor;
-  } while (cursor !== undefined && found.length < query.limit);
-  return found;
+  } while (cursor !== undefined && records.length < wanted && read < MOST_READ);
+  return { records, readTo: cursor && readTo };
 }
 
-async function readLaunches(store: Store, { project, run }: AuditScope, limit: number, below?: string) {
-  if (run !== undefined)
-    return below !== undefined && sortablePartOf(run) >= below ? [] : [(await getRun(store, run)).data];
-  const source: Query =
-    project === undefined
-      ? { index: 'timeline', pk: '#runs', below }
-      : { pk: `${project}/runs`, below: below && runIdOf(project, below) };
-  return readNewest<RunRecord>(store, { ...source, limit });
+/** Fires would bury all else, and their schedule or backfill has a record already. */
+function isByHand({ by }: AuditRecord): boolean {
+  return !/^(schedule|backfill by) /.test(by);
+}
+
+async function readLaunches(store: Store, scope: AuditScope, limit: number, below?: string): Promise<Stretch> {
+  const { project, run } = scope;
+  if (run === undefined) {
+    const bound = below && project !== undefined ? runIdOf(project, below) : below;
+    return readNewest(store, { ...runSource(scope), below: bound }, limit, launchOf, isByHand);
+  }
+  const launch = launchOf((await getRun(store, run)).data);
+  return { records: below === undefined || launch.id < below ? [launch] : [] };
 }
 
 /** Newest first, with the launches merged in from the runs. */
@@ -65,11 +88,19 @@ export async function readAudit(
   store: Store,
   { limit, cursor: below, ...scope }: AuditScope & { limit: number; cursor?: string | undefined },
 ): Promise<Page<AuditRecord>> {
-  const [deeds, runs] = await Promise.all([
-    readNewest<AuditRecord>(store, { ...auditSource(scope), limit: limit + 1, below }),
-    readLaunches(store, scope, limit + 1, below),
+  const stretches = await Promise.all([
+    readNewest(store, { ...auditSource(scope), below }, limit, (record: AuditRecord) => record),
+    readLaunches(store, scope, limit, below),
   ]);
-  const merged = [...deeds, ...runs.map(launchOf)].sort((a, b) => (a.id < b.id ? 1 : -1));
+  // Below this, one of the two lists has not been read.
+  const horizon = stretches
+    .flatMap(({ readTo }) => readTo ?? [])
+    .sort()
+    .at(-1);
+  const merged = stretches
+    .flatMap(({ records }) => records)
+    .filter(({ id }) => id >= (horizon ?? ''))
+    .sort((a, b) => (a.id < b.id ? 1 : -1));
   const items = merged.slice(0, limit);
-  return { items, cursor: merged.length > limit ? items.at(-1)?.id : undefined };
+  return { items, cursor: merged.length > limit ? items.at(-1)?.id : horizon };
 }

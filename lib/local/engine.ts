@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { runStep } from '../control/runner.js';
 import { invalid, messageOf } from '../model/errors.js';
-import { Signal } from '../model/events.js';
+import { type RunnerEvent, Signal } from '../model/events.js';
 import { type Clock, systemClock } from '../ports/clock.js';
 import type { Ports } from '../ports/index.js';
 import { FileBlobs } from '../ports/local/file-blobs.js';
@@ -16,6 +16,7 @@ import { SharedWorkspaces } from '../ports/local/workspaces.js';
 import { createServices, type Services } from '../runtime/services.js';
 import { readBlob } from '../store/payloads.js';
 import { bundleKey } from '../store/projects.js';
+import { StepGate } from './step-gate.js';
 import { LocalWorkbench } from './workbench.js';
 
 const DATABASE_FILE = 'millrace.db';
@@ -36,6 +37,8 @@ export interface LocalEngine {
   services: Services;
   machines: LocalMachines;
   workbench: LocalWorkbench;
+  /** Starts no more jobs, for good, and resolves once those under way have ended. */
+  drain(): Promise<void>;
   /** Drops whatever is running, as a crash would. A later process carries on from the store. */
   close(): Promise<void>;
 }
@@ -83,17 +86,22 @@ export function openLocal(options: LocalOptions): LocalEngine {
     messenger: localMessenger(process.env),
     random: Math.random,
   });
-  const machines = new LocalMachines(ports, (event) =>
+  const gate = new StepGate();
+  const step = (event: RunnerEvent) =>
     runStep(services, event).catch((error) => {
       if (!(error instanceof Signal)) report(error);
       throw error;
-    }),
+    });
+  // A question about parameters runs no job, and a launch is waiting for its answer.
+  const machines = new LocalMachines(ports, (event) =>
+    'bundle' in event ? step(event) : gate.pass(() => step(event)),
   );
   const services = createServices({ ...ports, machines });
   return {
     services,
     machines,
     workbench,
+    drain: () => gate.drain(),
     async close() {
       if (closed) return;
       closed = true;

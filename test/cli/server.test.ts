@@ -2,8 +2,9 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { buildProgram } from '../../lib/cli/main.js';
+import { tendRun } from '../../lib/control/tend.js';
 import { cli, startCli } from '../support/cli.js';
-import { engineWith, until } from '../support/engine.js';
+import { engineWith, openEngine, statusesOf, until } from '../support/engine.js';
 import { folderWith, IMPORTS } from '../support/files.js';
 import { serveEngine } from '../support/server.js';
 
@@ -91,4 +92,22 @@ test('every command has examples, and each example is one that its command takes
       expect(reached[0].helpInformation(), example).toContain('--json');
     }
   }
+});
+
+test('a server that is told to stop lets running jobs end, starts no more, and leaves nothing in doubt', async () => {
+  const source = `${GATED.replace('failover: true, ', '')} f.job('third', { after: ['second'], run: () => 3 });`;
+  const folder = folderWith({ 'flows.ts': source });
+  const server = await serve(folder);
+  const launched = await cli(folder, 'launch', 'p', 'f', '-p', `folder=${folder}`, '--detach', '--url', server.link);
+  await until(() => existsSync(join(folder, 'second')));
+  server.child.kill('SIGTERM');
+  await until(() => server.output.stderr.includes('Waiting for running jobs'));
+  writeFileSync(join(folder, 'go'), '');
+  expect((await server.done).code).toBe(0);
+
+  const run = launched.stdout.trim();
+  const { show, ended, services } = openEngine({ data: join(folder, '.millrace') });
+  expect(statusesOf(await show(run))).toEqual({ first: 'SUCCEEDED', second: 'SUCCEEDED', third: 'READY' });
+  await tendRun(services, run);
+  expect((await ended(run)).status).toBe('SUCCEEDED');
 });

@@ -2,7 +2,7 @@ import { listAudit } from '../../api/operations/audit.js';
 import { createToken, listTokens, revokeToken, whoami } from '../../api/operations/tokens.js';
 import type { Role } from '../../model/access.js';
 import { withConnection } from '../connection.js';
-import { type PageOptions, printPage, readPage } from '../lists.js';
+import { firstFilled, type PageOptions, printPage, readPage } from '../lists.js';
 import { note, printResult } from '../output.js';
 import { cell, pairsText } from '../render.js';
 import type { CommonOptions } from '../usage/define.js';
@@ -38,8 +38,10 @@ export async function identify(options: CommonOptions): Promise<void> {
 }
 
 export async function audit(run: string | undefined, options: PageOptions & { project?: string }): Promise<void> {
-  const { project, limit, cursor } = options;
-  const page = await readPage(options, (connection) => connection.call(listAudit, { project, run, limit, cursor }));
+  const { project, limit } = options;
+  const page = await readPage(options, (connection) =>
+    firstFilled(options.cursor, (cursor) => connection.call(listAudit, { project, run, limit, cursor })),
+  );
   printPage(options, page, 'Nothing has been done.', {
     WHEN: ({ at }) => at,
     WHO: ({ by }) => cell(by, 40),

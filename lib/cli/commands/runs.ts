@@ -2,7 +2,7 @@ import { listRuns, showRun } from '../../api/operations/runs.js';
 import type { RunStatus } from '../../model/status.js';
 import { withConnection } from '../connection.js';
 import { printRun } from '../follow.js';
-import { noteMore, type PageOptions, readPage } from '../lists.js';
+import { firstFilled, noteMore, type PageOptions, readPage } from '../lists.js';
 import { printResult } from '../output.js';
 import { renderRuns } from '../render.js';
 import type { CommonOptions } from '../usage/define.js';
@@ -21,10 +21,12 @@ interface RunsOptions extends PageOptions {
 }
 
 export async function runs(options: RunsOptions): Promise<void> {
-  const { project, flow, unfinished, limit, cursor, json = false } = options;
+  const { project, flow, unfinished, limit, json = false } = options;
   const status = options.status?.flatMap((text) => text.toUpperCase().split(',')) as RunStatus[] | undefined;
   const page = await readPage(options, (connection) =>
-    connection.call(listRuns, { project, flow, status, unfinished, limit, cursor, jobs: json }),
+    firstFilled(options.cursor, (cursor) =>
+      connection.call(listRuns, { project, flow, status, unfinished, limit, cursor, jobs: json }),
+    ),
   );
   printResult(options, page, ({ items }) => renderRuns(items));
   noteMore(options, page);
