@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { SUBTASK_STATUSES } from '../../model/subtasks/marks.js';
-import { type AddCommands, collect, define } from './define.js';
+import { type AddCommands, collect, define, defineGroup } from './define.js';
 
 const views = (): Promise<typeof import('../commands/subtasks.js')> => import('../commands/subtasks.js');
 const edits = (): Promise<typeof import('../commands/subtask-edits.js')> => import('../commands/subtask-edits.js');
@@ -28,7 +28,9 @@ export const subtaskCommands: AddCommands = (program) => {
     .addOption(new Option('--csv', 'print them all as CSV').conflicts(['json', 'limit', 'cursor']))
     .action(async (run, job, options) => (await views()).subtasks(run, job, options));
 
-  const subtask = program.command('subtask').description('show, rerun, stop or mark single subtasks');
+  const subtask = defineGroup(program, 'subtask', 'show, rerun, stop or mark single subtasks', [
+    'subtask rerun RUN charge --failed',
+  ]);
   define(subtask, 'show <run> <job> <id>', 'show a subtask with its item, attempts and log', [
     'subtask show RUN charge ACC-0042',
   ]).action(async (run, job, id, options) => (await views()).show(run, job, id, options));
