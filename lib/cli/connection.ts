@@ -15,6 +15,7 @@ export interface Connection extends Client {
   pathOf(project: string): Promise<string | undefined>;
   /** Sees to it that the run moves, until cancelled. A server does this by itself. */
   keepMoving(run: string): Cancel;
+  keepBackfilling(backfill: string): Cancel;
   /** Takes the run over if the process that had it is gone. Says whether this process must stay until the run ends. */
   adopt(run: string): Promise<boolean>;
   close(): Promise<void>;

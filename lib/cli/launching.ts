@@ -4,9 +4,10 @@ import type { FailureAction } from '../model/status.js';
 import type { Connection } from './connection.js';
 import { followRun, runToEnd } from './follow.js';
 import { note, plain, printResult } from './output.js';
+import { type PolicyOptions, policyInput } from './policy.js';
 import type { CommonOptions } from './usage/define.js';
 
-export interface LaunchOptions extends CommonOptions {
+export interface LaunchOptions extends CommonOptions, PolicyOptions {
   param?: Record<string, string>;
   failureAction?: FailureAction;
   disable?: string[];
@@ -16,8 +17,8 @@ export interface LaunchOptions extends CommonOptions {
   idempotencyKey?: string;
 }
 
-export function launchInput({ param, failureAction, disable, inDoubt, resplit }: LaunchOptions) {
-  return { params: param, failureAction, disabled: disable, inDoubt, resplit };
+export function launchInput({ param, failureAction, disable, inDoubt, resplit, ...policy }: LaunchOptions) {
+  return { params: param, failureAction, disabled: disable, inDoubt, resplit, ...policyInput(policy) };
 }
 
 /** Launches and runs to the end. A run of the instance whose process has died is first carried to its own end. */

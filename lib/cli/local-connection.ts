@@ -2,14 +2,12 @@ import { resolve } from 'node:path';
 import { localActor, localClient } from '../api/client.js';
 import { registerProject } from '../control/register.js';
 import { tendRun } from '../control/tend.js';
+import { Attendant } from '../local/attendant.js';
 import { hasData, type LocalOptions, openLocal } from '../local/engine.js';
 import { Refusal } from '../model/errors.js';
-import { repeat } from '../ports/clock.js';
 import { getProject } from '../store/projects.js';
 import { getRun } from '../store/runs.js';
 import { type Connection, NO_DATA } from './connection.js';
-
-const TEND_MS = 1000;
 
 export function connectLocally(options: LocalOptions, create: boolean): Connection {
   if (!create && !hasData(options.data))
@@ -20,6 +18,7 @@ export function connectLocally(options: LocalOptions, create: boolean): Connecti
     );
   const engine = openLocal(options);
   const { services, machines } = engine;
+  const attendant = new Attendant(services);
   return {
     ...localClient(services),
     remote: false,
@@ -27,12 +26,13 @@ export function connectLocally(options: LocalOptions, create: boolean): Connecti
       return (await registerProject(services, { ...project, path: resolve(path), by: localActor().name })).version;
     },
     pathOf: async (project) => (await getProject(services.store, project)).path,
-    keepMoving: (run) => repeat(services.clock, TEND_MS, () => tendRun(services, run), services.report),
+    keepMoving: (run) => attendant.keepMoving(run),
+    keepBackfilling: (backfill) => attendant.keepBackfilling(backfill),
     async adopt(run) {
       await tendRun(services, run);
       const { data } = await getRun(services.store, run);
       return !data.ended && machines.hostsRun(run);
     },
-    close: () => engine.close(),
+    close: () => attendant.finish().then(() => engine.close()),
   };
 }

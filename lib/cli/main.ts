@@ -11,6 +11,7 @@ import { inspectCommands } from './usage/inspect.js';
 import { instanceCommands } from './usage/instances.js';
 import { projectCommands } from './usage/projects.js';
 import { runCommands } from './usage/runs.js';
+import { scheduleCommands } from './usage/schedules.js';
 import { serverCommands } from './usage/server.js';
 import { subtaskCommands } from './usage/subtasks.js';
 
@@ -19,6 +20,7 @@ const GROUPS: Record<string, AddCommands[]> = {
   'Run:': [runCommands],
   'Look:': [inspectCommands],
   'Steer and mend:': [controlCommands, instanceCommands, subtaskCommands],
+  'Schedules:': [scheduleCommands],
   'Projects:': [projectCommands, deployCommands],
   'Server:': [serverCommands, accessCommands],
 };

@@ -54,6 +54,7 @@ export function connectRemotely(address: string, token: string | undefined): Con
     register: (project) => deploy(client, project),
     pathOf: async () => undefined,
     keepMoving: () => () => {},
+    keepBackfilling: () => () => {},
     adopt: async () => false,
     close: async () => {},
   };

@@ -51,9 +51,11 @@ export async function startServer(
     const reason = error.code === 'EADDRINUSE' ? 'another program has it' : messageOf(error);
     throw invalid(`Cannot listen on port ${port}: ${reason}. Pick another with --port.`);
   });
+  const url = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+  if (services.messenger) services.messenger.consoleUrl ??= url;
   const cancels = DUTIES.map((start) => start(services));
   return {
-    url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`,
+    url,
     async close() {
       for (const cancel of cancels) cancel();
       server.closeAllConnections();

@@ -37,7 +37,7 @@ export function backfillsOf(project: string): string {
 
 export async function getBackfill(store: Store, id: string): Promise<Item<BackfillRecord>> {
   const item = isRunId(id) && (await store.get<BackfillRecord>({ pk: backfillsOf(projectOfRun(id)), sk: id }));
-  if (!item) throw notFound(`There is no backfill "${id}". "millrace backfills" lists them.`);
+  if (!item) throw notFound(`There is no backfill "${id}". "millrace backfill list" lists them.`);
   return item;
 }
 

@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander';
 import { FAILURE_ACTIONS } from '../../model/status.js';
 import { type AddCommands, collect, collectPairs, define } from './define.js';
+import { withPolicyOptions } from './schedules.js';
 
 function withLaunchOptions(command: Command): Command {
-  return command
+  command
     .hook('preAction', () => {
       const { detach, url } = command.opts();
       if (detach && !url) command.error('error: --detach needs --url, since a local run lives in this process');
@@ -21,6 +22,7 @@ function withLaunchOptions(command: Command): Command {
     .option('--no-resplit', 'on a restart, keep the sealed lists although their sources have changed')
     .option('--detach', 'with --url, print the run and do not wait for it')
     .option('--idempotency-key <key>', 'a command given again with the same key follows the first run');
+  return withPolicyOptions(command);
 }
 
 export const runCommands: AddCommands = (program) => {

@@ -1,0 +1,79 @@
+import { readFile } from 'node:fs/promises';
+import { deleteCalendar, listCalendars, saveCalendar } from '../../api/operations/calendars.js';
+import { parseTime, Zone } from '../../model/cron/zone.js';
+import { invalid, messageOf } from '../../model/errors.js';
+import type { CalendarSpec } from '../../model/schedule-spec.js';
+import { withConnection } from '../connection.js';
+import { printResult } from '../output.js';
+import { cell, table } from '../render.js';
+import type { CommonOptions } from '../usage/define.js';
+
+interface SetOptions extends CommonOptions {
+  workingDays?: string;
+  holiday?: string[];
+  file?: string;
+  extraDay?: string[];
+  remove?: string[];
+}
+
+/** Each line starts with a date, and may go on with the holiday's name. A first line with no digit is a header. */
+async function readHolidays(file: string): Promise<string[]> {
+  const text = await readFile(file, 'utf8').catch((error) => {
+    throw invalid(`Cannot read "${file}": ${messageOf(error)}`, 'file');
+  });
+  const dates = text.split(/\r\n?|\n/).flatMap((typed, at) => {
+    const line = typed.trim();
+    if (/^[\s,;]*$|^#/.test(line) || (at === 0 && !/\d/.test(line))) return [];
+    const [, date = '', rest = ''] = /^"?(\d{4}-\d\d-\d\d)(?!\d)(.*)$/.exec(line) ?? [];
+    if (parseTime(date, Zone.named()) !== undefined && !/\d{4}-\d\d-\d\d/.test(rest)) return date;
+    throw invalid(
+      `${file}:${at + 1}: each line needs one date at its start, such as 2027-01-01, in UTF-8 text.`,
+      'file',
+    );
+  });
+  if (dates.length === 0) throw invalid(`"${file}" holds no date.`, 'file');
+  return dates;
+}
+
+function render(calendars: CalendarSpec[]): string {
+  const span = (dates: string[] = []): string =>
+    dates.length > 3 ? `${dates.length}, from ${dates[0]} to ${dates.at(-1)}` : dates.join(' ');
+  const rows = calendars.map(({ name, workingDays, holidays, extraDays }) => [
+    cell(name),
+    workingDays?.join(',') ?? 'mon,tue,wed,thu,fri',
+    span(holidays),
+    span(extraDays),
+  ]);
+  return rows.length === 0 ? 'No calendars.' : table(rows, ['NAME', 'WORKING DAYS', 'HOLIDAYS', 'EXTRA DAYS']);
+}
+
+export function list(options: CommonOptions): Promise<void> {
+  return withConnection(options, async (connection) =>
+    printResult(options, await connection.call(listCalendars, {}), ({ items }) => render(items)),
+  );
+}
+
+export async function set(name: string, options: SetOptions): Promise<void> {
+  const { workingDays, holiday = [], extraDay = [], remove = [], file } = options;
+  const holidays = [...holiday, ...(file === undefined ? [] : await readHolidays(file))];
+  await withConnection({ ...options, create: true }, async (connection) => {
+    const before = (await connection.call(listCalendars, {})).items.find((calendar) => calendar.name === name);
+    const absent = remove.find((date) => !before?.holidays?.includes(date) && !before?.extraDays?.includes(date));
+    if (absent) throw invalid(`Calendar "${name}" does not list ${absent}.`, 'remove');
+    const merged = (old: string[] = [], added: string[]): string[] =>
+      [...new Set([...old.filter((date) => !remove.includes(date)), ...added])].sort();
+    const calendar = await connection.call(saveCalendar, {
+      name,
+      workingDays: (workingDays?.toLowerCase().match(/[^\s,]+/g) as CalendarSpec['workingDays']) ?? before?.workingDays,
+      holidays: merged(before?.holidays, holidays),
+      extraDays: merged(before?.extraDays, extraDay),
+    });
+    printResult(options, calendar, () => render([calendar]));
+  });
+}
+
+export function remove(name: string, options: CommonOptions): Promise<void> {
+  return withConnection(options, async (connection) =>
+    printResult(options, await connection.call(deleteCalendar, { name }), () => `Deleted ${cell(name)}.`),
+  );
+}
