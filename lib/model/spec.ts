@@ -37,6 +37,12 @@ const commonJob = {
   allowStartIfComplete: z.boolean().optional(),
   startLimit: z.int().min(1).optional(),
   pool: name.optional(),
+  queueTimeout: duration.min(1).optional(),
+  spot: z.boolean().optional(),
+  broadcast: z.boolean().optional(),
+  /** Whether the job has these options. */
+  inputFiles: z.boolean().optional(),
+  outputFiles: z.boolean().optional(),
   secrets: z.array(name).optional(),
   source: source.optional(),
 };
@@ -53,6 +59,8 @@ const jobSpec = z.discriminatedUnion('kind', [
   z.strictObject({
     ...commonJob,
     kind: z.literal('fanOut'),
+    /** Where the split and the reduce run, if not in `pool`. False is Lambda. */
+    coordinatorPool: name.or(z.literal(false)).optional(),
     /** Whether it has these functions. */
     id: z.boolean().optional(),
     reduce: z.boolean().optional(),
@@ -78,6 +86,8 @@ export const flowSpec = z.strictObject({
   params: z.record(z.string(), z.unknown()).optional(),
   /** Every secret that the project declares. A job's environment holds none but its own. */
   projectSecrets: z.array(name).optional(),
+  /** What a pool's worker does around the flow's jobs. `start` names the pools that have a start task. */
+  poolTasks: z.strictObject({ start: z.array(name), prepare: z.boolean(), release: z.boolean() }).optional(),
   notify: notifySpec.optional(),
   sla: slaSpec.optional(),
   schedules: z.array(scheduleSpec).max(SCHEDULE_LIMITS.schedulesPerFlow).optional(),

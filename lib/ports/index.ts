@@ -5,6 +5,7 @@ import type { Blobs } from './blobs.js';
 import type { Clock } from './clock.js';
 import type { Machines } from './machines.js';
 import type { Messenger } from './messenger.js';
+import type { Queues } from './queues.js';
 import type { Sandbox } from './sandbox.js';
 import type { Store } from './store.js';
 
@@ -64,6 +65,12 @@ export interface Ports {
   /** Left out where a process stays up and watches the `due` index itself. */
   alarms?: Alarms | undefined;
   messenger?: Messenger | undefined;
+  /** Left out where jobs with a pool run on the same machine. */
+  queues?: Queues | undefined;
+  /** Set where jobs with a pool run: on a pool's worker, and in local mode. `folder` holds the workers' folders. */
+  host?: { name: string; folder: string; say?(line: string): void } | undefined;
+  /** How long this process may be silent before its work counts as lost. */
+  leaseMs?: number | undefined;
   clock: Clock;
   random(): number;
   /** Records a fault of Millrace's own that no caller is waiting to hear of. */

@@ -14,6 +14,7 @@ export * from './links.js';
 export * from './logs.js';
 export * from './notifications.js';
 export * from './overview.js';
+export * from './pools.js';
 export * from './projects.js';
 export * from './runs.js';
 export * from './schedules.js';
