@@ -43,6 +43,8 @@ export interface Workspaces {
   /** What the job has written or, where jobs share one folder, all that is in it. */
   files(run: RunRecord, job: JobNode): Promise<WorkspaceFile[]>;
   open(run: RunRecord, job: JobNode, facts: WorkspaceFacts): Promise<Workspace>;
+  /** Frees the room that the project's own files take in a workspace that is kept. No job of the run may start again. */
+  tidy?(run: RunRecord): Promise<void>;
 }
 
 export interface Secrets {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { getProperties } from 'properties-file';
 import { expect, test, vi } from 'vitest';
 import { killRun, restartRun } from '../../lib/api/operations/index.js';
+import { getRun } from '../../lib/store/runs.js';
 import { cli } from '../support/cli.js';
 import { statusesOf, until } from '../support/engine.js';
 import { folderWith, ROOT } from '../support/files.js';
@@ -202,6 +203,21 @@ test("each run has its own copy of the project, and a restart gets the mended fi
   const restarted = await engine.ended((await engine.call(restartRun, { run: failed.id })).id);
   const fresh = await engine.run('a');
   expect([await engine.log(restarted.id, 'a'), await engine.log(fresh.id, 'a')]).toEqual(['seed\nb\n', 'seed\nb\n']);
+});
+
+test("a succeeded run keeps only its jobs' files, and a restart of it has the project's again", async () => {
+  const engine = await azkabanEngine({
+    'b.job': job('sh -c "echo b > made; rm gone; echo B > data"'),
+    'a.job': job('sh -c "cat lib/kept data made; test ! -e gone"', 'dependencies=b'),
+    'lib/kept': 'kept\n',
+    data: 'A\n',
+    gone: '',
+  });
+  const { id } = await engine.run('a');
+  const left = await engine.services.workspaces.files((await getRun(engine.services.store, id)).data);
+  expect(left.map(({ path }) => path).sort()).toEqual(['data', 'made']);
+  const again = await engine.ended((await engine.call(restartRun, { run: id, from: ['a'] })).id);
+  expect([again.status, await engine.log(again.id, 'a')]).toEqual(['SUCCEEDED', 'kept\nB\nb\n']);
 });
 
 test('the command line runs the example folder, and checks a zip', async () => {

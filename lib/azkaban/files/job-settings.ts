@@ -73,9 +73,15 @@ export function jobOptions(node: NodeDraft, settings: LoadedSettings, findings: 
       node.type.source,
       `There is no job type "${type}", so jobs of that type will fail. ${mappingAdvice(type)}`,
     );
-  for (const [name, { source }] of node.own)
+  for (const [name, { text, source }] of node.own) {
+    if (/^command(\.\d+)?$/.test(name) && text.includes('\u00a0'))
+      findings.warn(
+        source,
+        `"${name}" holds a no-break space, as text from a web page may. It does not part arguments.`,
+      );
     if (/^job\.notification\..*\.url$/.test(name))
       findings.warn(source, `Millrace does not call job hooks such as ${name}.`);
+  }
   checkMemory(node, settings, findings);
   const duration = (name: string): number | undefined =>
     settings.read(name, `a duration: ${DURATION_HINT}`, (text) =>

@@ -1,15 +1,20 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { JobNode } from '../../model/graph.js';
 import { nameKey } from '../../model/ids.js';
 import type { RunRecord } from '../../model/records.js';
 import type { BundleFolders } from '../../sandbox/bundles.js';
-import { needsProjectFiles, reseedWorkspace, seedWorkspace } from '../../sandbox/seed.js';
+import { copyInto, needsProjectFiles, reseedWorkspace, seedWorkspace, untouchedFiles } from '../../sandbox/seed.js';
 import type { Workspace, WorkspaceFile, Workspaces } from '../index.js';
 import { filesIn } from './folder-files.js';
 
 const nothingToDo = async (): Promise<undefined> => {};
+
+/** A restart may run a newer version, so a note beside the folder says which bundle its files came from. */
+async function seededFrom(folder: string): Promise<string> {
+  return existsSync(folder) && existsSync(`${folder}.bundle`) ? readFile(`${folder}.bundle`, 'utf8') : '';
+}
 
 /** On one machine the jobs simply share a folder. It belongs to the instance, so a restart finds the files in it. */
 export class SharedWorkspaces implements Workspaces {
@@ -36,18 +41,31 @@ export class SharedWorkspaces implements Workspaces {
     return filesIn(this.folderOf(run));
   }
 
+  /** A run every few minutes would otherwise fill the disk with copies of one project. A restart gets them back. */
+  async tidy(run: RunRecord): Promise<void> {
+    const folder = this.folderOf(run);
+    const bundle = await seededFrom(folder);
+    if (!bundle || existsSync(`${folder}.tidied`)) return;
+    const files = await untouchedFiles(await this.bundles.folderOf(`${run.project}/${bundle}`), folder);
+    await writeFile(`${folder}.tidied`, files.map((file) => `${file}\0`).join(''));
+    await Promise.all(files.map((file) => rm(join(folder, file), { force: true })));
+  }
+
   private folderOf(run: RunRecord): string {
     return join(this.root, run.project, `${nameKey(run.flow)}-${run.instance.key}`);
   }
 
-  /** A restart may run a newer version, so a note beside the folder says which bundle its files came from. */
   private async seed(run: RunRecord, node: JobNode, folder: string): Promise<void> {
-    const note = `${folder}.bundle`;
-    const before = existsSync(folder) && existsSync(note) ? await readFile(note, 'utf8') : '';
+    const before = await seededFrom(folder);
+    if (existsSync(`${folder}.tidied`)) {
+      const files = (await readFile(`${folder}.tidied`, 'utf8')).split('\0').slice(0, -1);
+      if (before) await copyInto(folder, await this.bundles.folderOf(`${run.project}/${before}`), files);
+      await rm(`${folder}.tidied`, { force: true });
+    }
     if (before === run.bundle) return;
     await mkdir(dirname(folder), { recursive: true });
     if (before) await reseedWorkspace(this.bundles, run, before, folder);
     else await seedWorkspace(this.bundles, run, node, folder);
-    await writeFile(note, run.bundle);
+    await writeFile(`${folder}.bundle`, run.bundle);
   }
 }
