@@ -2,9 +2,10 @@ import { isAbsorbed } from '../model/admission.js';
 import { EMBEDDED_FAILURE, type Failure, IN_DOUBT } from '../model/errors.js';
 import type { JobNode } from '../model/graph.js';
 import { CONTINUED, isOwnFailure, type JobRecord, reopened } from '../model/records.js';
+import { isBad } from '../model/status.js';
 import type { Write } from '../ports/store.js';
 import { readSlots, setSlot } from '../store/jobs.js';
-import { getRun, putRun } from '../store/runs.js';
+import { getRun, putRun, runKey } from '../store/runs.js';
 import { owedOnFailure } from './aftermath.js';
 import type { Outcome } from './attempt.js';
 import { usesSlot } from './facts.js';
@@ -82,6 +83,11 @@ export async function settlement(
     record.epoch = run.epoch;
     // Written even when the mark is there, so that a "retry failed jobs" at the same moment must see this failure.
     along.push(putRun({ ...run, failed: true }, version), ...owedOnFailure(run, pass.graph, clock.now()));
+  } else if (isBad(record.status) && node.spec.kind !== 'embed') {
+    // Under an older epoch, a retry that was asked for while the job ran would reopen it.
+    const { data: run, version } = await getRun(store, pass.run.id);
+    record.epoch = run.epoch;
+    along.push({ check: runKey(run.id), expect: version });
   }
   return { record, along };
 }
