@@ -20,6 +20,7 @@ function problemsOf(issue: z.core.$ZodIssue, fields: string[]): Problem[] {
     const typed = input.slice(0, LONGEST_QUOTE);
     return [problemOf(path, `It cannot be "${typed}". ${suggest(typed, issue.values.map(String))}`)];
   }
+  if (code === 'invalid_type' && Number.isNaN(input)) return [problemOf(path, 'It must be a number')];
   return [problemOf(path, code === 'invalid_type' && input === undefined ? 'It is required' : message)];
 }
 

@@ -5,10 +5,11 @@ import { messageOf } from '../model/errors.js';
 import { isFinal } from '../model/status.js';
 import type { Connection } from './connection.js';
 import { EXIT } from './exit-codes.js';
-import { note, printError, printResult, shellWord } from './output.js';
+import { note, printError, printResult } from './output.js';
+import { placeOf } from './place.js';
 import { statusLine } from './progress.js';
 import { headline, jobRows, renderRun } from './render.js';
-import { type CommonOptions, DEFAULT_DATA } from './usage/define.js';
+import type { CommonOptions } from './usage/define.js';
 
 const REDRAW_MS = 200;
 const QUIET_WAIT_MS = 20_000;
@@ -43,7 +44,7 @@ function killOnSignal(connection: Connection, run: string): () => void {
 /** A server's run does not depend on this terminal, so losing the terminal must not kill it. */
 function leaveOnSignal(run: string): () => void {
   const leave = (): void => {
-    note(`Run ${run} goes on. To stop it: millrace kill ${run}`);
+    note(`Run ${run} goes on. Leaving does not stop it, but "millrace kill" does.`);
     process.kill(process.pid, 'SIGINT');
   };
   process.once('SIGINT', leave);
@@ -64,12 +65,6 @@ export async function followRun(connection: Connection, run: string): Promise<Ru
     draw?.clear();
     for (const cancel of cancels) cancel();
   }
-}
-
-function placeOf({ url, data }: CommonOptions): string {
-  // A sign-in link holds its token after the #.
-  if (url) return url === process.env.MILLRACE_URL ? '' : ` --url ${shellWord(url.replace(/#.*/s, ''))}`;
-  return data === DEFAULT_DATA && !process.env.MILLRACE_URL ? '' : ` --data ${shellWord(data)}`;
 }
 
 /** Prints a run with all of its outputs, however large. */

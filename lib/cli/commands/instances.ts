@@ -3,6 +3,7 @@ import { invalid, messageOf } from '../../model/errors.js';
 import type { Json } from '../../model/json.js';
 import { withConnection } from '../connection.js';
 import { note, printResult } from '../output.js';
+import { placeOf } from '../place.js';
 import { cell, elapsed, renderRuns, statusText, table } from '../render.js';
 import type { CommonOptions } from '../usage/define.js';
 
@@ -61,7 +62,7 @@ export function markSucceeded(
     printResult(
       options,
       view,
-      () => `Job "${cell(job)}" is marked succeeded.\nGo on after it: millrace restart ${run}`,
+      () => `Job "${cell(job)}" is marked succeeded.\nGo on after it: millrace restart ${run}${placeOf(options)}`,
     );
   });
 }
