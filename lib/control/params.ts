@@ -2,6 +2,7 @@ import { invalid, type Problem, refuseOnErrors } from '../model/errors.js';
 import { identifyingParams, instanceKey } from '../model/identity.js';
 import type { JsonObject } from '../model/json.js';
 import { formatBytes, LIMITS } from '../model/limits.js';
+import { settingProblems } from '../model/run-settings.js';
 import type { FlowSpec } from '../model/spec.js';
 import type { CheckedParams } from '../sandbox/entries/params.js';
 
@@ -42,6 +43,7 @@ export async function resolveParams(
       'params',
     );
   }
+  if (flow.azkaban) refuseOnErrors('InvalidParameters', settingProblems(given));
   const checked = flow.params ? ((await askCode()) as CheckedParams) : withoutSchema(flow, given);
   if ('problems' in checked)
     refuseOnErrors(

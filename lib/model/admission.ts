@@ -1,5 +1,6 @@
 import { isCleanUp, type JobNode } from './graph.js';
 import type { JobRecord, RunRecord } from './records.js';
+import { retryDelayOf } from './run-settings.js';
 import { type FinalRunStatus, isBad, isFinal, isGood, type JobStatus, type Trigger } from './status.js';
 
 /** What a held state waits for. Whoever changes that thing wakes the waiters of its topic. */
@@ -101,13 +102,14 @@ function admitReady({
   if (earlier?.on === 'turn') return { verdict: 'hold', hold: earlier };
   if (run.paused) return { verdict: 'hold', hold: { on: 'resume' } };
 
-  const { trigger = 'all_success', always, retryDelay } = node.spec;
+  const { trigger = 'all_success', always } = node.spec;
   const triggered = TRIGGER_HOLDS[trigger](parents);
   const belowFailure = (!triggered && parents.some(passesFailure)) || undefined;
   if (job.keptAs) return { verdict: 'end', status: job.keptAs, belowFailure };
   if (run.disabled.includes(node.name)) return { verdict: 'end', status: 'SKIPPED', belowFailure };
   if (mayNotStart(run, node) || (!triggered && !always) || unmet) return { verdict: 'end', status: 'CANCELLED' };
 
+  const retryDelay = retryDelayOf(run, node);
   const failedAt = job.epoch === run.epoch ? job.pastAttempts?.at(-1)?.endedAt : undefined;
   const notBefore = retryDelay && failedAt !== undefined ? failedAt + retryDelay : now;
   if (notBefore > now) return { verdict: 'queue', notBefore, belowFailure };

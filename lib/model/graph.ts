@@ -66,12 +66,6 @@ export class FlowGraph {
     if (!job) throw new RangeError(`Flow "${this.spec.name}" has no job number ${index}`);
     return job;
   }
-
-  /** The limit on jobs at once, if the flow is large enough to meet it. */
-  get slots(): number | undefined {
-    const { maxParallel } = this.spec;
-    return maxParallel !== undefined && maxParallel < this.jobs.length ? maxParallel : undefined;
-  }
 }
 
 /** The embedded flows around a job, innermost first. */

@@ -1,6 +1,7 @@
 import type { AdmissionFacts } from '../model/admission.js';
 import type { JobNode } from '../model/graph.js';
 import { currentJob, type JobRecord } from '../model/records.js';
+import { slotsOf } from '../model/run-settings.js';
 import { ABSENT } from '../ports/store.js';
 import { jobKey, readSlots, type Slots } from '../store/jobs.js';
 import { readCondition } from './condition.js';
@@ -15,13 +16,13 @@ export interface Facts extends AdmissionFacts {
 }
 
 /** An embedded flow does no work of its own, so it takes no slot. */
-export function usesSlot({ graph }: Pass, node: JobNode): boolean {
-  return graph.slots !== undefined && node.spec.kind !== 'embed';
+export function usesSlot(pass: Pass, node: JobNode): boolean {
+  return slotsOf(pass) !== undefined && node.spec.kind !== 'embed';
 }
 
 /** Reads all that admission needs to know of one job. */
 export async function readFacts(pass: Pass, node: JobNode): Promise<Facts> {
-  const { services, run, graph } = pass;
+  const { services, run } = pass;
   const nodes = node.enclosing ? [node, ...node.parents, node.enclosing] : [node, ...node.parents];
   const items = await services.store.getMany<JobRecord>(nodes.map(({ index }) => jobKey(run.id, index)));
   const slots = usesSlot(pass, node) ? await readSlots(services.store, run.id) : undefined;
@@ -38,7 +39,7 @@ export async function readFacts(pass: Pass, node: JobNode): Promise<Facts> {
     slots,
     earlier: run.behind || run.follows ? await holdBehindEarlierRuns(pass, node, job) : undefined,
     leaseIsLive: isLive(services, job.lease),
-    slotIsFree: !slots || slots.jobs.length < (graph.slots as number) || slots.jobs.includes(node.index),
+    slotIsFree: !slots || slots.jobs.length < (slotsOf(pass) as number) || slots.jobs.includes(node.index),
     unmet: condition !== undefined && job.status === 'READY' && !(await readCondition(pass, node, condition)),
     now: services.clock.now(),
   };

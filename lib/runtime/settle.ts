@@ -1,7 +1,8 @@
 import { isAbsorbed } from '../model/admission.js';
 import { EMBEDDED_FAILURE, type Failure, IN_DOUBT } from '../model/errors.js';
 import type { JobNode } from '../model/graph.js';
-import { CONTINUED, isOwnFailure, type JobRecord, reopened } from '../model/records.js';
+import { CONTINUED, isOwnFailure, type JobRecord, type RunRecord, reopened } from '../model/records.js';
+import { retriesOf } from '../model/run-settings.js';
 import { isBad } from '../model/status.js';
 import type { Write } from '../ports/store.js';
 import { readSlots, setSlot } from '../store/jobs.js';
@@ -24,10 +25,10 @@ const inDoubt: Failure = {
 
 const workerLost: Failure = { code: 'WorkerLost', message: 'The worker died during this attempt.' };
 
-function failed(node: JobNode, job: JobRecord, error: Failure): JobRecord {
+function failed(run: RunRecord, node: JobNode, job: JobRecord, error: Failure): JobRecord {
   if (node.spec.kind === 'azkaban' && node.spec.succeedOnFailure) return { ...job, status: 'FAILED_SUCCEEDED', error };
   const record: JobRecord = { ...job, status: 'FAILED', error };
-  if (!error.permanent && job.attempts - (job.spared ?? 0) <= (node.spec.retries ?? 0)) return reopened(record);
+  if (!error.permanent && job.attempts - (job.spared ?? 0) <= retriesOf(run, node)) return reopened(record);
   // Doubt is never absorbed: a run that succeeded could not be restarted to resolve it.
   return {
     ...record,
@@ -35,14 +36,21 @@ function failed(node: JobNode, job: JobRecord, error: Failure): JobRecord {
   };
 }
 
-function lost(node: JobNode, job: JobRecord, mayRepeat: boolean): JobRecord {
+function lost(run: RunRecord, node: JobNode, job: JobRecord, mayRepeat: boolean): JobRecord {
   const spared = job.spared ?? 0;
   if (node.spec.failover && spared < MOST_FAILOVERS)
     return reopened({ ...job, status: 'FAILED', error: workerLost, spared: spared + 1 });
-  return failed(node, job, mayRepeat || node.spec.failover ? workerLost : inDoubt);
+  return failed(run, node, job, mayRepeat || node.spec.failover ? workerLost : inDoubt);
 }
 
-function nextRecord(node: JobNode, before: JobRecord, outcome: Outcome, now: number, mayRepeat: boolean): JobRecord {
+function nextRecord(
+  run: RunRecord,
+  node: JobNode,
+  before: JobRecord,
+  outcome: Outcome,
+  now: number,
+  mayRepeat: boolean,
+): JobRecord {
   if (outcome.status === 'OPEN') return { ...before, ...outcome.changes, lease: undefined, open: true };
   if (outcome.status === 'YIELDED') return { ...before, ...outcome.changes, lease: undefined, phase: CONTINUED };
   const job = { ...before, ...outcome.changes, lease: undefined, open: undefined, phase: undefined, endedAt: now };
@@ -54,9 +62,9 @@ function nextRecord(node: JobNode, before: JobRecord, outcome: Outcome, now: num
     case 'KILLED':
       return { ...job, status: 'KILLED' };
     case 'FAILED':
-      return failed(node, job, outcome.error);
+      return failed(run, node, job, outcome.error);
     case 'LOST':
-      return lost(node, job, mayRepeat);
+      return lost(run, node, job, mayRepeat);
   }
 }
 
@@ -74,7 +82,7 @@ export async function settlement(
   mayRepeat: boolean,
 ): Promise<Change<JobRecord>> {
   const { store, clock } = pass.services;
-  const record = nextRecord(node, before, outcome, clock.now(), mayRepeat);
+  const record = nextRecord(pass.run, node, before, outcome, clock.now(), mayRepeat);
   const along: Write[] = usesSlot(pass, node)
     ? setSlot(pass.run.id, await readSlots(store, pass.run.id), node.index, record.open === true)
     : [];

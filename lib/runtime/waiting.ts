@@ -1,6 +1,7 @@
 import { admit, type Hold, holdOnEnd } from '../model/admission.js';
 import { Signal, type StepEvent } from '../model/events.js';
 import type { JobNode } from '../model/graph.js';
+import { slotsOf } from '../model/run-settings.js';
 import type { Item, Key } from '../ports/store.js';
 import { readJobs, readSlots } from '../store/jobs.js';
 import { allWaiters, topicOf, type Waiter, waiterKey, waitersOn } from '../store/waiters.js';
@@ -89,7 +90,8 @@ export async function wakeAll(services: Services, run: string): Promise<void> {
 
 /** Wakes one waiter for each free slot, oldest first. */
 async function wakeForSlots({ services, run, graph }: Pass): Promise<void> {
-  let free = (graph.slots as number) - (await readSlots(services.store, run.id)).jobs.length;
+  const slots = slotsOf({ run, graph }) as number;
+  let free = slots - (await readSlots(services.store, run.id)).jobs.length;
   let cursor: string | undefined;
   while (free > 0) {
     const page = await waitersOn(services.store, run.id, { on: 'slot' }, { limit: free, cursor });
@@ -97,11 +99,7 @@ async function wakeForSlots({ services, run, graph }: Pass): Promise<void> {
     free -= woken.filter(Boolean).length;
     cursor = page.cursor;
     // Whoever took the last slot meanwhile will wake the next waiter when it gives the slot up.
-    if (
-      cursor === undefined ||
-      (free > 0 && (await readSlots(services.store, run.id)).jobs.length >= (graph.slots as number))
-    )
-      return;
+    if (cursor === undefined || (free > 0 && (await readSlots(services.store, run.id)).jobs.length >= slots)) return;
   }
 }
 

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { statusesOf, until } from '../support/engine.js';
+import { sweep } from '../../lib/control/sweep.js';
+import { openEngine, statusesOf, until } from '../support/engine.js';
 import { serverWith } from './client.js';
 import { jobFilesOf } from './support.js';
 
@@ -124,6 +125,29 @@ test('a bad option is an error that names the valid ones, and starts nothing', a
   ])
     expect((await executor('executeFlow', { project: 'P', flow: 'end', ...options })).error).toContain(words);
   expect((await manager('fetchFlowExecutions', { flow: 'end', start: 0, length: 1 })).total).toBe(0);
+});
+
+test.each([
+  [{}, 'fail', ['has a failed job', 'failed']],
+  [{ notifyFailureFirst: 'false', notifyFailureLast: 'false' }, 'fail', ['failed']],
+  [{ notifyFailureFirst: 'true', notifyFailureLast: 'false' }, 'fail', ['has a failed job']],
+  [{ notifyFailureFirst: 'true', notifyFailureLast: 'false' }, 'cancel', ['was killed']],
+])("with %j, the file's list hears of a run that is made to %s", async (options, verb, headlines) => {
+  const subjects = [];
+  const messenger = { mail: async (address, { subject }) => void subjects.push(`${address} ${subject}`) };
+  const engine = openEngine({ adapt: (ports) => ({ ...ports, messenger }) });
+  const { execute, executor, ended } = await serverWith(
+    jobFilesOf(['a,b>F'], { F: 'failure.emails=ops@example.com' }),
+    engine,
+  );
+  const { execid, run, whileRunning, fail, finish } = await execute('F', options);
+  await whileRunning('a', 'b');
+  await (verb === 'fail' ? fail('a').then(finish) : executor('cancelFlow', { execid }));
+  await ended(run);
+  await until(() => sweep(engine.services).then(() => subjects.length >= headlines.length));
+  await sweep(engine.services);
+  const expected = headlines.map((headline) => expect.stringMatching(`^ops@example.com .*F.? ${headline}`));
+  expect([subjects.length, subjects]).toEqual([headlines.length, expect.arrayContaining(expected)]);
 });
 
 describe('while a run of the flow is unfinished', () => {

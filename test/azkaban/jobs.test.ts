@@ -3,9 +3,11 @@ import { join } from 'node:path';
 import { getProperties } from 'properties-file';
 import { expect, test, vi } from 'vitest';
 import { killRun, restartRun } from '../../lib/api/operations/index.js';
+import { sweep } from '../../lib/control/sweep.js';
 import { getRun } from '../../lib/store/runs.js';
+import { ManualClock } from '../../lib/testing/clock.js';
 import { cli } from '../support/cli.js';
-import { statusesOf, until } from '../support/engine.js';
+import { openEngine, statusesOf, until } from '../support/engine.js';
 import { folderWith, ROOT } from '../support/files.js';
 import { azkabanEngine, PROJECT, zipOf } from './support.js';
 
@@ -180,6 +182,29 @@ test('commands run in order up to a gap, and a retry starts from the first', asy
     attempts: 2,
     log: 'try 1\ntry 0\ntry 1\n',
   });
+});
+
+test("a run's parameters give retries to jobs that set none, and cannot give a pool", async () => {
+  const engine = await azkabanEngine({ 'a.job': job('false'), 'b.job': job('false', 'retries=1') });
+  const params = { retries: '2', 'retry.backoff': '10' };
+  const [{ a }, { b }] = [(await engine.run('a', { params })).jobs, (await engine.run('b', { params })).jobs];
+  expect([a.attempts, b.attempts]).toEqual([3, 2]);
+  await expect(engine.start('a', { params: { retries: 'x' } })).rejects.toThrow('whole number');
+  await expect(engine.start('a', { params: { 'millrace.pool': 'x' } })).rejects.toThrow("only in the project's files");
+});
+
+test('a long back-off that only a parameter asks for is waited out', async () => {
+  const clock = new ManualClock(Date.now());
+  const engine = await azkabanEngine({ 'a.job': job('test ${azkaban.job.attempt} = 1') }, openEngine({ clock }));
+  const run = await engine.start('a', { params: { retries: '1', 'retry.backoff': '600000' } });
+  await until(async () => (await engine.show(run)).jobs.a.status === 'QUEUED');
+  await clock.jump('10m');
+  const ended = await until(async () => {
+    await sweep(engine.services);
+    const shown = await engine.show(run);
+    return shown.endedAt && shown;
+  });
+  expect(ended.jobs.a).toMatchObject({ status: 'SUCCEEDED', attempts: 2 });
 });
 
 test('job.succeed.on.failure lets the flow go on, with no retry', async () => {

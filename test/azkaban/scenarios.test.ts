@@ -194,13 +194,16 @@ test.each([
   expectEnd(await started.finish(), status, jobs);
 });
 
-test('ten jobs run at once, and the rest are queued', async () => {
+test.each([
+  [10, {}],
+  [1, { 'flow.num.job.threads': '1' }],
+])('%i jobs run at once with the parameters %j', async (most, params) => {
   const names = Array.from({ length: 12 }, (_, at) => `j${at}`);
-  const { engine, run, finish } = await launch(flow2([names.join()]));
+  const { engine, run, finish } = await launch(flow2([names.join()]), { params });
   const statuses = await until(async () => {
     const now = Object.values(statusesOf(await engine.show(run)));
     return !now.includes('READY') && now;
   });
-  expect(statuses.sort()).toEqual([...Array(2).fill('QUEUED'), ...Array(10).fill('RUNNING')]);
+  expect(statuses.sort()).toEqual([...Array(12 - most).fill('QUEUED'), ...Array(most).fill('RUNNING')]);
   expect((await finish()).status).toBe('SUCCEEDED');
 });

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { type Hold, mustStop } from '../../model/admission.js';
 import type { JobNode } from '../../model/graph.js';
 import type { JobRecord, Payload } from '../../model/records.js';
+import { slotsOf } from '../../model/run-settings.js';
 import { isFinal, JOB_STATUSES, type JobStatus } from '../../model/status.js';
 import { kindOf } from '../../runtime/kinds/index.js';
 import type { Pass as RunPass } from '../../runtime/pass.js';
@@ -64,7 +65,7 @@ function describeHold({ run, graph }: Pass, hold: Hold): string | null {
     case 'job':
       return hold.run ? `run ${hold.run}` : null;
     case 'slot':
-      return `a free slot (maxParallel is ${graph.slots})`;
+      return `a free slot (maxParallel is ${slotsOf({ run, graph })})`;
     case 'turn':
       return `run ${run.behind?.at(-1)}${run.behind?.[1] ? ' and those before it' : ''} to end`;
     case 'resume':

@@ -2,10 +2,10 @@ import { invalid } from '../../model/errors.js';
 import type { FlowGraph, JobNode } from '../../model/graph.js';
 import type { JsonObject } from '../../model/json.js';
 import { channelOf, mergeNotify } from '../../model/recipients.js';
+import { NODE_PARAMETER } from '../../model/run-settings.js';
 import type { Notify, Overlap, RunPolicy, SlaRule } from '../../model/schedule-spec.js';
 import { FAILURE_ACTIONS, type FailureAction } from '../../model/status.js';
 import { splitAddresses } from '../files/flow-settings.js';
-import { NODE_PARAMETER } from '../jobs/layers.js';
 import { idOf } from './flows.js';
 import { type Params, readFlag } from './params.js';
 

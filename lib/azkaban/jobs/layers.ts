@@ -1,12 +1,10 @@
 import { enclosingFlows, type JobNode } from '../../model/graph.js';
+import { NODE_PARAMETER } from '../../model/run-settings.js';
 import type { SpecOf } from '../../model/spec.js';
 import type { Attempt } from '../../runtime/attempt.js';
 import { readOutputs } from '../../runtime/condition.js';
 import { JobProperties } from './properties.js';
 import { flowFacts, jobFacts } from './supplied.js';
-
-/** A parameter with a name of this form is for one node alone. */
-export const NODE_PARAMETER = /^runtimeProperty\[(.+)\]\[(.+)\]$/s;
 
 /** All that a job can see, in Azkaban's order of precedence. */
 export async function propertiesOf(attempt: Attempt, files: Record<string, string>): Promise<JobProperties> {
