@@ -13,6 +13,7 @@ const SAVE_EVERY_MS = 500;
 const MOST_UNSAVED_SKIPS = 1000;
 
 const ENTRY = Symbol('entry');
+const KEYS = Symbol('keys');
 
 type ItemContext = Parameters<StepOptions['read']>[0] & { [ENTRY]: Entry };
 
@@ -21,7 +22,9 @@ const isToWrite = ({ skip, filtered }: Entry): boolean => !skip && !filtered;
 /** Takes one chunk after another through read, process and write. */
 export class ChunkRunner {
   private readonly tolerance: Tolerance;
+  /** Prototypes: a getter defined for each call would keep its items from being collected young. */
   private readonly itemContext: object;
+  private readonly writeContext: object;
   private readonly signal: AbortSignal;
   private readonly startedAt = performance.now();
   /** Doing a chunk again has no effect that anyone can see. */
@@ -29,7 +32,7 @@ export class ChunkRunner {
 
   constructor(
     private readonly options: StepOptions,
-    private readonly ctx: StepContext,
+    ctx: StepContext,
     private readonly cursor: Cursor<unknown>,
     private readonly ledger: Ledger,
   ) {
@@ -44,6 +47,18 @@ export class ChunkRunner {
       key: {
         get(this: ItemContext) {
           return keyOf(this[ENTRY]);
+        },
+      },
+    });
+    this.writeContext = Object.create(ctx, {
+      key: {
+        get(this: { keys: string[] }) {
+          return ledger.keys.ofAll(this.keys);
+        },
+      },
+      keys: {
+        get(this: { [KEYS](): string[] }) {
+          return this[KEYS]();
         },
       },
     });
@@ -177,11 +192,9 @@ export class ChunkRunner {
         if (!isOpen) throw fileError('BadWriter', 'A file writer was called after `write` had returned; await it.');
         outputs.stage(...what);
       };
-      const ctx = Object.create(this.ctx, {
-        key: { get: () => keys.ofAll(keysOf()) },
-        keys: { get: keysOf },
-        [STAGE]: { value: stage },
-      });
+      const ctx = Object.create(this.writeContext);
+      ctx[KEYS] = keysOf;
+      ctx[STAGE] = stage;
       try {
         const results = entries.map(({ result }) => result);
         if (DESTINATION in Object(await this.options.write(results, ctx)))

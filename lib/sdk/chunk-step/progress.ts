@@ -31,5 +31,11 @@ export interface Checkpoint {
   skips: Skip[];
 }
 
+/** What a fan-out hangs on a subtask's `ctx`: its `checkpoint`, with skips that are stored in the same write. */
+export const SAVE_WITH_SKIPS: unique symbol = Symbol.for('millrace.saveWithSkips');
+
+/** `first` counts the skips that came before these. */
+export type SkipBatch = { first: number; skips: Skip[] };
+
 /** Stores a checkpoint whole or not at all, and says whether the step must now pause. */
 export type Save = (checkpoint: Checkpoint) => Promise<boolean>;

@@ -24,7 +24,7 @@ async function openFile(path: string): Promise<ByteSource> {
     async *read() {
       const file = await open(path);
       try {
-        yield* file.createReadStream({ highWaterMark: 4 * BLOCK_BYTES, autoClose: false });
+        yield* file.createReadStream({ highWaterMark: 16 * BLOCK_BYTES, autoClose: false });
       } finally {
         await file.close();
       }

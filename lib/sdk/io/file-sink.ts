@@ -8,8 +8,10 @@ import { outputChanged, type Sink } from './sink.js';
 
 type Position = { bytes: number; crc: number };
 
+const BUFFER_BYTES = 1024 * 1024;
+
 async function holds(file: FileHandle, { bytes, crc }: Position): Promise<boolean> {
-  const buffer = Buffer.allocUnsafe(1024 * 1024);
+  const buffer = Buffer.allocUnsafe(BUFFER_BYTES);
   let found = 0;
   for (let at = 0; at < bytes; ) {
     const { bytesRead } = await file.read(buffer, 0, Math.min(buffer.length, bytes - at), at);
@@ -58,14 +60,24 @@ export async function openFileSink(location: string, position: Json | undefined)
   const saved = position as Position | undefined;
   const file = await takeOver(path, saved);
   let { bytes, crc } = saved ?? { bytes: 0, crc: 0 };
+  const held: Buffer[] = [];
+  let heldBytes = 0;
+  const flush = async (): Promise<void> => {
+    const more = Buffer.concat(held.splice(0));
+    heldBytes = 0;
+    for (let done = 0; done < more.length; )
+      done += (await file.write(more, done, more.length - done, bytes + done)).bytesWritten;
+    bytes += more.length;
+    crc = crc32(more, crc);
+  };
   return {
     async append(more) {
-      for (let done = 0; done < more.length; )
-        done += (await file.write(more, done, more.length - done, bytes + done)).bytesWritten;
-      bytes += more.length;
-      crc = crc32(more, crc);
+      held.push(more);
+      heldBytes += more.length;
+      if (heldBytes >= BUFFER_BYTES) await flush();
     },
     async sync() {
+      await flush();
       await file.datasync();
       return { bytes, crc };
     },

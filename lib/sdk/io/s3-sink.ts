@@ -116,6 +116,8 @@ class S3Sink implements Sink {
     for await (const page of paginateListParts({ client: s3() }, { ...upload })) {
       for (const { PartNumber = 0, ETag = '' } of page.Parts ?? [])
         if (PartNumber <= this.at.parts) Parts.push({ PartNumber, ETag });
+      // The last page names a next marker too.
+      if (!page.IsTruncated) break;
     }
     if (Parts.reduce((crc, { ETag }) => crc32(ETag, crc), 0) !== this.at.etags)
       throw outputChanged(this.location, 'no longer holds what was written to it');

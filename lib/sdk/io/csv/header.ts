@@ -3,7 +3,7 @@ import type { ReadCsvOptions } from '../csv.js';
 import { FILE_LIMITS } from '../limits.js';
 import { countBreaks } from '../text-cursor.js';
 import type { Block, Mark, Newline, TextFile } from '../text-file.js';
-import { BROKEN_QUOTES, type Dialect, isBlank, splitRows } from './rows.js';
+import { BROKEN_QUOTES, type Dialect, isBlank, rowSplitter } from './rows.js';
 
 /* Finds a file's delimiter and header. Where the file leaves a doubt, it is refused with the option that settles it. */
 
@@ -43,7 +43,7 @@ export function looseName(name: string): string {
 function sample(text: string, dialect: Dialect, isLast: boolean): Row[] {
   const rows: Row[] = [];
   let followsGap = false;
-  splitRows(text, dialect, isLast, (cells, end) => {
+  rowSplitter(dialect)(text, isLast, (cells, end) => {
     if (cells && rows.length < SAMPLE_ROWS)
       rows.push({ cells, filled: cells.filter((cell) => !isBlank(cell)), end, followsGap });
     followsGap = !cells;

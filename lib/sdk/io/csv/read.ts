@@ -4,7 +4,7 @@ import type { Cursor } from '../reader.js';
 import { quoted } from '../schema.js';
 import { Fault, openText, type TextFormat } from '../text-cursor.js';
 import { findHead, type Layout } from './header.js';
-import { BROKEN_QUOTES, isBlank, splitRows } from './rows.js';
+import { BROKEN_QUOTES, isBlank, rowSplitter } from './rows.js';
 import { fieldsOf, typedRows } from './typed-rows.js';
 
 const count = (cells: number): string => `${cells} cell${cells === 1 ? '' : 's'}`;
@@ -53,6 +53,7 @@ export function openCsv<Row>(
     const required = fields.filter(({ mayBeMissing }) => !mayBeMissing).map(({ name }) => name);
     const head = saved ? undefined : await findHead(file, options, required);
     const layout = saved ?? (head?.layout as Layout);
+    const splitRows = rowSplitter(layout);
     const check = rowChecker(layout);
     const build = schema ? typedRows(file.name, layout, schema, fields, options) : plainRows(layout);
     // With no header, the byte order mark is still in front of the first row.
@@ -60,8 +61,8 @@ export function openCsv<Row>(
     const format: TextFormat<string[], Row> = {
       layout,
       split(text, isLast, found) {
-        if (!mayHaveBom || !text.startsWith('\uFEFF')) return splitRows(text, layout, isLast, found);
-        splitRows(text.slice(1), layout, isLast, (cells, end) => found(cells, end + 1));
+        if (!mayHaveBom || !text.startsWith('\uFEFF')) return splitRows(text, isLast, found);
+        splitRows(text.slice(1), isLast, (cells, end) => found(cells, end + 1));
       },
       convert(cells) {
         check(cells);

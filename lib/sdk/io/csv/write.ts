@@ -1,7 +1,8 @@
-import Papa from 'papaparse';
 import { fileError } from '../address.js';
 import type { WriteCsvOptions } from '../csv.js';
 import type { Encoder } from '../writer.js';
+
+/* Rows are joined here rather than by Papa Parse, whose `unparse` took a third of a step's time. */
 
 /** Text that a spreadsheet would run. A signed number, however it is grouped, is no formula and must stay as it is. */
 const FORMULA = /^(?![-+]?(?:[\d.,][\d.,'’ \u00a0\u202f]*(?:[eE][-+]?\d+)?%?)?$)(?:[\t\r]|\s*[-+=@])/;
@@ -10,12 +11,10 @@ function notWritable(message: string): Error {
   return fileError('NotWritable', message);
 }
 
-/** Papa Parse would write these as "[object Object]", "NaN" or nothing. */
-function checkCell(column: string, value: unknown): void {
-  if (typeof value === 'number' ? Number.isFinite(value) : value === null || typeof value !== 'object') {
-    if (typeof value !== 'function' && typeof value !== 'symbol') return;
-  }
-  if (value instanceof Date && !Number.isNaN(value.getTime())) return;
+function valueText(column: string, value: unknown): string {
+  if (value === null || value === undefined) return '';
+  if (Number.isFinite(value) || typeof value === 'boolean' || typeof value === 'bigint') return String(value);
+  if (value instanceof Date && !Number.isNaN(value.getTime())) return value.toISOString();
   const what =
     typeof value === 'number' ? value : value instanceof Date ? 'an invalid Date' : `of type ${typeof value}`;
   throw notWritable(`The field "${column}" is ${what}, which a CSV cell cannot hold. Make it text in process.`);
@@ -26,14 +25,7 @@ function asRow(item: unknown): Record<string, unknown> {
   throw notWritable('A CSV row must be a plain object, whose fields are its columns.');
 }
 
-function cellsOf(item: unknown, columns: readonly string[], isPicked: boolean): unknown[] {
-  const row = asRow(item);
-  const cells = columns.map((column) => {
-    const value = row[column];
-    if (typeof value !== 'string') checkCell(column, value);
-    return value;
-  });
-  if (isPicked) return cells;
+function refuseOtherFields(row: Record<string, unknown>, columns: readonly string[]): void {
   let at = 0;
   for (const field in row) {
     if (field !== columns[at++] && !columns.includes(field) && row[field] !== undefined)
@@ -41,21 +33,44 @@ function cellsOf(item: unknown, columns: readonly string[], isPicked: boolean): 
         `The field "${field}" was not in the first row, so it has no column. Give writeCsv its columns.`,
       );
   }
-  return cells;
+}
+
+function cellWriter(delimiter: string, escapeFormulas: boolean): (text: string) => string {
+  const special = `["\\r\\n\\uFEFF${delimiter.replace(/[\\\]^-]/g, '\\$&')}]`;
+  const needsQuotes = new RegExp(`${special}|^ | $`);
+  const needsCare = new RegExp(`^[\\s+=@-]|${needsQuotes.source}`);
+  return (text) => {
+    if (!needsCare.test(text)) return text;
+    const isFormula = escapeFormulas && FORMULA.test(text);
+    return isFormula || needsQuotes.test(text) ? `"${isFormula ? "'" : ''}${text.replaceAll('"', '""')}"` : text;
+  };
 }
 
 export function csvEncoder(options: WriteCsvOptions): Encoder {
   const { delimiter = ',', newline = '\n', header = true, bom = false, escapeFormulas = true } = options;
-  const config = { delimiter, newline, escapeFormulae: escapeFormulas && FORMULA };
+  const cell = cellWriter(delimiter, escapeFormulas);
   return (items, layout) => {
-    const start = layout === undefined && bom ? '\uFEFF' : '';
+    let text = layout === undefined && bom ? '\uFEFF' : '';
     const before = layout as string[] | null | undefined;
     const columns = options.columns ?? before ?? (items.length > 0 ? Object.keys(asRow(items[0])) : undefined);
-    if (!columns) return { text: start, layout: null };
+    if (!columns) return { text, layout: null };
     if (before && options.columns && String(before) !== String(columns))
       throw fileError('OutputChanged', `The file was begun with other columns: ${before.join(', ')}.`);
-    const rows = items.map((item) => cellsOf(item, columns, options.columns !== undefined));
-    if (!before && header) rows.unshift([...columns]);
-    return { text: start + (rows.length > 0 ? Papa.unparse(rows, config) + newline : ''), layout: columns as string[] };
+    if (columns.length === 0) throw notWritable('The first row has no fields, so the file would have no columns.');
+    if (!before && header) text += columns.map(cell).join(delimiter) + newline;
+    for (const item of items) {
+      const row = asRow(item);
+      if (!options.columns) refuseOtherFields(row, columns);
+      let line = '';
+      for (let at = 0; at < columns.length; at++) {
+        const column = columns[at] as string;
+        const value = row[column];
+        if (at > 0) line += delimiter;
+        line += cell(typeof value === 'string' ? value : valueText(column, value));
+      }
+      // An empty line would be no row at all to most readers.
+      text += (line || '""') + newline;
+    }
+    return { text, layout: columns as string[] };
   };
 }
