@@ -64,6 +64,8 @@ const jobSpec = z.discriminatedUnion('kind', [
     /** Whether it has these functions. */
     id: z.boolean().optional(),
     reduce: z.boolean().optional(),
+    /** Its subtasks are the partitions of a chunk step. */
+    chunks: z.boolean().optional(),
     workers: z.int().min(1).max(SUBTASK_LIMITS.workers),
     concurrency: z.int().min(1).max(10_000),
     dispatch: z.enum(DISPATCHES).optional(),

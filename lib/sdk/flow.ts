@@ -1,4 +1,5 @@
 import type { Stored } from '../model/json.js';
+import { asFanOut } from './chunk-step/partitions.js';
 import type { ChunkOptions, ChunkOutput } from './chunks.js';
 import type { FanOutOptions } from './fan-out.js';
 import type {
@@ -125,6 +126,7 @@ export class Flow<Params = Record<string, string>> {
     options: Options<Params, Parents, Always, Secret, Verdict> &
       ChunkOptions<JobContext<Params, Parents, Always, Secret>, Item, Result, Partition>,
   ): Job<OutputOf<ChunkOutput, Verdict>, Name> {
+    if (options?.partitions) return this.declare('fanOut', name, asFanOut(options));
     return this.declare('chunks', name, options);
   }
 

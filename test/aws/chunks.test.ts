@@ -4,6 +4,7 @@ import { listSkips, restartRun } from '../../lib/api/operations/index.js';
 import { readCsv, writeCsv } from '../../lib/sdk/index.js';
 import { ManualClock } from '../../lib/testing/clock.js';
 import { all, attempts, CHUNK_IMPORTS, upTo } from '../chunks/support.js';
+import { until } from '../support/engine.js';
 import { motoEngine, motoEngineWith } from './support/engine.js';
 import { motoForFile } from './support/moto.js';
 import { createBucket } from './support/resources.js';
@@ -102,7 +103,8 @@ test("a step goes on past its function's time limit, in one attempt", async () =
   });
   await engine.register(`${CHUNK_IMPORTS} export const f = flow('f', { maxParallel: 1 });
     f.chunks('step', { when: (ctx) => !ctx.log('asked'), read: () => upTo(7), write: (items, ctx) => ctx.log('wrote', items[0]), size: 1 });`);
-  const run = await engine.run('f');
+  const id = await engine.start('f');
+  const run = await until(() => engine.show(id).then((shown) => shown.endedAt && shown));
   expect(run.jobs.step).toMatchObject({ status: 'SUCCEEDED', attempts: 1, pastAttempts: [], counts: { written: 7 } });
   expect(calls).toBe(4);
   const log = await engine.log(run.id, 'step');

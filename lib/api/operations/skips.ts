@@ -17,9 +17,11 @@ export const listSkips = operation({
   async handle(services, { run, job: name, limit, cursor }) {
     const pass = await readPass(services, run);
     const node = pass.graph.named(name);
-    if (node.spec.kind !== 'chunks') throw invalid(`Job "${name}" is not a chunk step, so it skips no items.`, 'job');
+    const { spec } = node;
+    if (spec.kind !== 'chunks' && !(spec.kind === 'fanOut' && spec.chunks))
+      throw invalid(`Job "${name}" is not a chunk step, so it skips no items.`, 'job');
     const { job } = await readFacts(pass, node);
-    const series = skipSeriesOf(job);
+    const series = skipSeriesOf(spec, job);
     if (!series) return { items: [], cursor: null };
     const page = await readSkips(services, series.key, { limit, cursor, most: series.count });
     return { items: page.items.map(viewSkip), cursor: page.cursor ?? null };

@@ -51,6 +51,6 @@ export const chunks: Kind = {
 
   async restart({ job, fromScratch }) {
     const settled = fromScratch ? 0 : (progressOf(job)?.settled ?? 0);
-    return settled > 0 ? { keep: { counts: job.counts }, notes: [`It goes on after item ${settled}.`] } : {};
+    return settled > 0 ? { notes: [`It goes on after item ${settled}.`] } : {};
   },
 };

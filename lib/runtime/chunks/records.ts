@@ -1,6 +1,12 @@
 import type { Skip } from '../../model/chunks.js';
+import { nameKey } from '../../model/ids.js';
 import type { JobRecord, Lease, Payload } from '../../model/records.js';
-import type { StoredSkip } from '../../store/skips.js';
+import type { JobSpec } from '../../model/spec.js';
+import { sealedOf } from '../../model/subtasks/records.js';
+import type { Write } from '../../ports/store.js';
+import type { SkipBatch } from '../../sdk/chunk-step/progress.js';
+import type { ChunkOutput } from '../../sdk/chunks.js';
+import { putSkips, type StoredSkip } from '../../store/skips.js';
 import type { Attempt } from '../attempt.js';
 
 /** A chunk step's `JobRecord.progress`. */
@@ -17,9 +23,29 @@ export function progressOf(job: JobRecord): ChunksProgress | undefined {
   return job.progress as ChunksProgress | undefined;
 }
 
-export function skipSeriesOf(job: JobRecord): { key: string; count: number } | undefined {
-  const progress = progressOf(job);
-  return progress && { key: progress.series, count: progress.skipped };
+/** Where a job's skips are, and how many there were in this run, where that is known. */
+export function skipSeriesOf(spec: JobSpec, job: JobRecord): { key: string; count: number } | undefined {
+  if (!job.progress) return undefined;
+  if (spec.kind === 'fanOut') return { key: `${sealedOf(job)?.states}/skips`, count: Number.POSITIVE_INFINITY };
+  const { series, skipped } = job.progress as ChunksProgress;
+  return { key: series, count: skipped };
+}
+
+/** The write, if any, that goes with a checkpoint of a partition. */
+export async function partitionSkips<T extends { lease?: Lease | undefined }>(
+  attempt: Attempt<T>,
+  partition: string,
+  batch: SkipBatch | undefined,
+): Promise<Write[]> {
+  const series = skipSeriesOf(attempt.node.spec, attempt.job);
+  if (!series || !batch?.skips.length) return [];
+  return [putSkips(series.key, nameKey(partition), batch.first, await packSkips(attempt, batch.skips, partition))];
+}
+
+/** The counters in the output of a step with partitions. */
+export function itemCountsOf(output: string | undefined): Record<string, number> {
+  const { read, written, filtered, skipped } = JSON.parse(output as string) as ChunkOutput;
+  return { read, written, filtered, skipped };
 }
 
 export async function packSkips<T extends { lease?: Lease | undefined }>(

@@ -96,10 +96,10 @@ export class Claims {
     return { claimed: { page: page as PageRecord, offsets: commit.claimed }, stop };
   }
 
-  async saveState(page: number, id: string, text: string): Promise<void> {
+  async saveState(page: number, id: string, text: string, others: Write[]): Promise<void> {
     const data = await savePayload(this.services.blobs, this.sealed.list, text);
     await this.tenure.update(async (record) => {
-      const along: Write[] = [{ put: stateKey(this.sealed, id), data }];
+      const along: Write[] = [{ put: stateKey(this.sealed, id), data }, ...others];
       const [item] = this.stateful.has(page) ? [] : await this.read([page]);
       if (item && !item.data.stateful)
         along.push({ put: pageKey(this.sealed, page), data: { ...item.data, stateful: true }, expect: item.version });

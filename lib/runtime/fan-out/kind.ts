@@ -7,6 +7,7 @@ import { type PageRecord, type Sealed, sealedOf } from '../../model/subtasks/rec
 import type { ReduceHost } from '../../sandbox/fan-out/reduce.js';
 import { readItemText, readPages, readParts, readWorkers, tallyOf } from '../../store/subtasks.js';
 import type { Attempt, Outcome } from '../attempt.js';
+import { itemCountsOf } from '../chunks/records.js';
 import { stateHost } from '../kinds/job.js';
 import type { Closing, Kind } from '../kinds/kind.js';
 import { isLive } from '../lease.js';
@@ -40,7 +41,9 @@ async function reduce(attempt: Attempt, sealed: Sealed, pages: readonly PageReco
   };
   try {
     const output = await attempt.enter('reduce', { pages: pages.length }, { ...host, ...stateHost(attempt) });
-    return outcome.status === 'SUCCEEDED' ? { ...outcome, output: await attempt.save(output) } : outcome;
+    if (outcome.status !== 'SUCCEEDED') return outcome;
+    const counts = { ...outcome.changes?.counts, ...(specOf(attempt.node).chunks && itemCountsOf(output)) };
+    return { ...outcome, changes: { counts }, output: await attempt.save(output) };
   } catch (error) {
     const failure = attempt.maskFailure(failureOf(error));
     if (outcome.status !== 'FAILED') {

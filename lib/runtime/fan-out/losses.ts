@@ -22,12 +22,13 @@ function verdictOn(loss: Loss, spec: SpecOf<'fanOut'>, losses: number): Verdict 
   if (loss.fate === 'unstarted') return { mark: 'queued' };
   if (loss.fate === 'cancelled') return { mark: 'cancelled', kind: EVENT.cancelled };
   const died = `Its worker died${loss.cause ? ` (${loss.cause})` : ''}`;
-  if (!spec.failover) {
+  // A partition of a chunk step is never in doubt: it goes on from its saved position.
+  if (!spec.failover && !spec.chunks) {
     const error = { code: IN_DOUBT, message: `${died}, so it may or may not have run.` };
     return { mark: DOUBTED, kind: EVENT.failed, error };
   }
   const error = { code: 'WorkerLost', message: `${died}.` };
-  if (losses < SUBTASK_LIMITS.failovers) return { mark: 'queued', kind: EVENT.lost, error };
+  if (spec.failover && losses < SUBTASK_LIMITS.failovers) return { mark: 'queued', kind: EVENT.lost, error };
   return { mark: 'failed:WorkerLost', kind: EVENT.failed, error };
 }
 

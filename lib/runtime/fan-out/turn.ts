@@ -15,6 +15,7 @@ import {
 import { jobKey } from '../../store/jobs.js';
 import { type StackRecord, stackKey } from '../../store/subtasks.js';
 import type { Attempt } from '../attempt.js';
+import { partitionSkips } from '../chunks/records.js';
 import type { Services } from '../services.js';
 import { Claims } from './claims.js';
 import { Dispatcher } from './dispatch.js';
@@ -155,7 +156,8 @@ export class Turn {
         });
         return grant;
       },
-      saveSubtaskState: (page, id, text) => this.claims.saveState(page, id, text),
+      saveSubtaskState: async (page, id, text, batch) =>
+        this.claims.saveState(page, id, text, await partitionSkips(this.attempt, id, batch)),
     };
     this.isDraining = false;
     this.heard();

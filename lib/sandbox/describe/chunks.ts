@@ -1,5 +1,5 @@
 import { CHUNK_LIMITS } from '../../model/chunks.js';
-import type { OptionReader } from './options.js';
+import { OptionReader } from './options.js';
 
 function checkCount(options: OptionReader, name: string, least: number, most: number): void {
   const value = options.value<number>(name);
@@ -23,4 +23,12 @@ export function describeChunks(options: OptionReader): object {
   if (isClass || (typeof skip !== 'function' && !(Array.isArray(skip) && skip.every(isPattern))))
     options.report("skip must be a list of error classes and codes, as in [RangeError, 'BadCell'], or a function.");
   return {};
+}
+
+/** Checks the chunk step that a fan-out stands for, and says whether there is one. */
+export function describePartitions(options: OptionReader): true | undefined {
+  const step = options.raw('chunks');
+  if (step === undefined) return undefined;
+  describeChunks(new OptionReader(step, options.report));
+  return true;
 }

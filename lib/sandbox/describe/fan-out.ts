@@ -1,3 +1,4 @@
+import { describePartitions } from './chunks.js';
 import type { OptionReader } from './options.js';
 
 function tolerance(options: OptionReader): { count: number } | { percent: number } | undefined {
@@ -17,6 +18,7 @@ export function describeFanOut(options: OptionReader): object {
   return {
     id: options.hasFunction('id', 'optional') || undefined,
     reduce: options.hasFunction('reduce', 'optional') || undefined,
+    chunks: describePartitions(options),
     workers: options.value('workers') ?? 4,
     concurrency: options.value('concurrency') ?? 5,
     dispatch: options.value('dispatch'),

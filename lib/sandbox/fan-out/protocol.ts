@@ -1,6 +1,7 @@
 import { checkId, type Entry, entryOf, type Past } from '../../model/subtasks/lines.js';
 import type { Marks, Runs } from '../../model/subtasks/marks.js';
 import type { InFlight, Part } from '../../model/subtasks/records.js';
+import type { SkipBatch } from '../../sdk/chunk-step/progress.js';
 import type { FanOutOptions } from '../../sdk/fan-out.js';
 import type { AnyContext } from '../entries/context.js';
 
@@ -52,7 +53,7 @@ export interface Grant {
 
 export type WorkerHost = {
   sync(report: Report): Promise<Grant>;
-  saveSubtaskState(page: number, id: string, text: string): Promise<void>;
+  saveSubtaskState(page: number, id: string, text: string, batch?: SkipBatch): Promise<void>;
 };
 
 export interface WorkSettings {

@@ -4,6 +4,7 @@ import { decodeJson, type JsonObject } from '../../model/json.js';
 import { formatBytes, LIMITS } from '../../model/limits.js';
 import { SUBTASK_LIMITS } from '../../model/subtasks/limits.js';
 import { badSubtask, duplicateId, encodeFor, idOf, labelsOf, nameOf } from '../../model/subtasks/lines.js';
+import { SAVE_WITH_SKIPS, type SkipBatch } from '../../sdk/chunk-step/progress.js';
 import type { Log } from '../../sdk/context.js';
 import type { SubtaskContext } from '../../sdk/fan-out.js';
 import { type AnyContext, type JobCall, logTo } from '../entries/context.js';
@@ -52,11 +53,11 @@ export class Subtask {
     return idOf(this.line);
   }
 
-  async checkpoint(): Promise<void> {
+  async checkpoint(batch?: SkipBatch): Promise<void> {
     if (!this.state || this.ended) return;
     const text = encodeFor(this.id, 'ctx.state', this.state, LIMITS.stateBytes);
-    if (text === (this.saved ?? this.past?.state ?? '{}')) return;
-    await this.around.host.saveSubtaskState(this.page, this.id, text);
+    if (!batch && text === (this.saved ?? this.past?.state ?? '{}')) return;
+    await this.around.host.saveSubtaskState(this.page, this.id, text, batch);
     this.saved = text;
   }
 
@@ -147,6 +148,10 @@ export class EachContext implements AnyContext, SubtaskContext {
 
   get shouldYield(): boolean {
     return this.#subtask.around.shouldYield();
+  }
+
+  [SAVE_WITH_SKIPS](batch: SkipBatch): Promise<void> {
+    return this.#subtask.checkpoint(batch);
   }
 
   // Getters rather than methods, so that they still work when `ctx` is destructured.
