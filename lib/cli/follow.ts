@@ -28,10 +28,10 @@ function progressOf(run: RunView): string {
 }
 
 /** The first signal kills the run, which lets its clean-up jobs work; the second stops those too. */
-function killOnSignal(connection: Connection, run: string): () => void {
+function killOnSignal(connection: Connection, run: string, say: typeof note): () => void {
   let force = false;
   const kill = (): void => {
-    note(force ? 'Stopping clean-up jobs too.' : 'Killing the run. Press Ctrl-C again to stop its clean-up jobs too.');
+    say(force ? 'Stopping clean-up jobs too.' : 'Killing the run. Press Ctrl-C again to stop its clean-up jobs too.');
     connection.call(killRun, { run, force }).catch((error) => printError(messageOf(error)));
     force = true;
   };
@@ -42,9 +42,9 @@ function killOnSignal(connection: Connection, run: string): () => void {
 }
 
 /** A server's run does not depend on this terminal, so losing the terminal must not kill it. */
-function leaveOnSignal(run: string): () => void {
+function leaveOnSignal(run: string, say: typeof note): () => void {
   const leave = (): void => {
-    note(`Run ${run} goes on. Leaving does not stop it, but "millrace kill" does.`);
+    say(`Run ${run} goes on. Leaving does not stop it, but "millrace kill" does.`);
     process.kill(process.pid, 'SIGINT');
   };
   process.once('SIGINT', leave);
@@ -53,8 +53,17 @@ function leaveOnSignal(run: string): () => void {
 
 /** Stays with a run until it has ended, showing its progress on a terminal. */
 export async function followRun(connection: Connection, run: string): Promise<RunView> {
-  const cancels = [connection.keepMoving(run), connection.remote ? leaveOnSignal(run) : killOnSignal(connection, run)];
-  const draw = await statusLine();
+  let draw: Awaited<ReturnType<typeof statusLine>>;
+  // The next redraw would erase a note that lay below the progress.
+  const say = (text: string): void => {
+    draw?.clear();
+    note(text);
+  };
+  const cancels = [
+    connection.keepMoving(run),
+    connection.remote ? leaveOnSignal(run, say) : killOnSignal(connection, run, say),
+  ];
+  draw = await statusLine();
   try {
     for (;;) {
       const view = await connection.call(showRun, { run, wait: draw ? REDRAW_MS : QUIET_WAIT_MS });

@@ -12,16 +12,19 @@ const withKey = (key, body) => ({ body, headers: { 'idempotency-key': key } });
 const charge = { project: 'test', flow: 'charge', params: { a: '1', b: '2' } };
 const daily = { project: 'test', flow: 'daily', params: { date: 'monday' } };
 
-test.each([charge, daily])('copies of a launch of $flow, at once and after its end, make one run', async (body) => {
-  const { api, ended } = await serveEngine(await engineWith(FLOWS));
-  const answers = await Promise.all(Array.from({ length: 20 }, () => api('POST', '/runs', withKey('k', body))));
-  const { id } = answers[0].json;
-  expect(answers.map(({ status, json }) => [status, json.id])).toEqual(answers.map(() => [200, id]));
-  const { status } = await ended(id);
-  const reordered = Object.fromEntries(Object.entries(body).reverse());
-  expect((await api('POST', '/runs', withKey('k', reordered))).json).toMatchObject({ id, status });
-  expect((await api('GET', '/runs')).json.items).toHaveLength(1);
-});
+test.each([charge, daily, { ...charge, overlap: 'replace' }, { ...charge, overlap: 'skip' }])(
+  'copies of launch %#, at once and after its end, make one run',
+  async (body) => {
+    const { api, ended } = await serveEngine(await engineWith(FLOWS));
+    const answers = await Promise.all(Array.from({ length: 20 }, () => api('POST', '/runs', withKey('k', body))));
+    const { id } = answers[0].json;
+    expect(answers.map(({ status, json }) => [status, json.id])).toEqual(answers.map(() => [200, id]));
+    const { status } = await ended(id);
+    const reordered = Object.fromEntries(Object.entries(body).reverse());
+    expect((await api('POST', '/runs', withKey('k', reordered))).json).toMatchObject({ id, status });
+    expect((await api('GET', '/runs')).json.items).toHaveLength(1);
+  },
+);
 
 test('a crash just after the run is stored loses the answer, and the retry finds that run', async () => {
   let crash = false;

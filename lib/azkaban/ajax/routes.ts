@@ -14,7 +14,7 @@ import { identify, logIn, refuseOtherSites } from './sessions.js';
 import { SLAS } from './slas.js';
 import { tooLargeToUpload, UPLOAD, uploadLimit } from './upload.js';
 
-const SERVLETS: Record<string, Endpoints> = {
+export const SERVLETS: Record<string, Endpoints> = {
   '/': INDEX,
   '/index': INDEX,
   '/manager': { ...PROJECTS, ...UPLOAD, ...FLOWS },

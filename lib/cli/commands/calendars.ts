@@ -4,6 +4,7 @@ import { parseTime, Zone } from '../../model/cron/zone.js';
 import { invalid, messageOf } from '../../model/errors.js';
 import type { CalendarSpec } from '../../model/schedule-spec.js';
 import { withConnection } from '../connection.js';
+import { readPage } from '../lists.js';
 import { printResult } from '../output.js';
 import { cell, table } from '../render.js';
 import type { CommonOptions } from '../usage/define.js';
@@ -47,10 +48,9 @@ function render(calendars: CalendarSpec[]): string {
   return rows.length === 0 ? 'No calendars.' : table(rows, ['NAME', 'WORKING DAYS', 'HOLIDAYS', 'EXTRA DAYS']);
 }
 
-export function list(options: CommonOptions): Promise<void> {
-  return withConnection(options, async (connection) =>
-    printResult(options, await connection.call(listCalendars, {}), ({ items }) => render(items)),
-  );
+export async function list(options: CommonOptions): Promise<void> {
+  const page = await readPage(options, (connection) => connection.call(listCalendars, {}));
+  printResult(options, page, ({ items }) => render(items));
 }
 
 export async function set(name: string, options: SetOptions): Promise<void> {
