@@ -5,7 +5,7 @@ import { isRunId, PROJECT_NAME } from '../model/ids.js';
 import type { Services } from '../runtime/services.js';
 import { checkInput } from './check-input.js';
 
-export type { Actor, Role };
+export type { Actor };
 
 type Auditor<Input, Output> = { of(input: Input, output: Output): Partial<Deed> | false }['of'];
 
