@@ -49,6 +49,11 @@ report({ what: `Counts of ${size} subtasks`, value: summary, unit: 'ms' });
 for (const [count, target] of [[10_000, '90'], [10]] as [number, string?][]) {
   const times: number[] = [];
   for (let round = 0; round < 21; round++) times.push((await runWith(count)).ms);
-  report({ what: `${count.toLocaleString('en')} subtasks and their reduce, warm`, value: median(times), unit: 'ms', target });
+  report({
+    what: `${count.toLocaleString('en')} subtasks and their reduce, warm`,
+    value: median(times),
+    unit: 'ms',
+    target,
+  });
 }
 await engine.close();

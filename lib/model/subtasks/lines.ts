@@ -51,11 +51,19 @@ function checkLabel(id: string, name: string, value: unknown): string {
 
 /** Like `encodeJson`, but it spends nothing on the subtask's name unless there is an error. */
 export function encodeFor(id: string, what: string, value: unknown, maxBytes: number): string {
+  if (Number.isFinite(value)) return String(value);
   try {
     return encodeJson(value, what, maxBytes) ?? '';
   } catch (error) {
     throw error instanceof JobError ? badSubtask(error.code, `${nameOf(id)}: ${error.message}`) : error;
   }
+}
+
+const NEEDS_ESCAPE = /[^ !#-[\]-\ud7ff\ue000-\uffff]/;
+
+/** `JSON.stringify` takes several times as long to find that a short text needs no escape. */
+function quoted(text: string): string {
+  return NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`;
 }
 
 export function entryOf(id: string, item: unknown, given: unknown): Entry {
@@ -66,12 +74,15 @@ export function entryOf(id: string, item: unknown, given: unknown): Entry {
   if (given !== undefined && (typeof given !== 'object' || Array.isArray(given) || given instanceof Promise))
     throw badSubtask('BadLabel', `${nameOf(id)}: its labels must be an object, as in { holder: row.name }.`);
   const labels: Labels = {};
+  let members = '';
   for (const name in given) {
     const value = (given as Record<string, unknown>)[name];
-    if (value !== undefined && value !== null) labels[name] = checkLabel(id, name, value);
+    if (value === undefined || value === null) continue;
+    labels[name] = checkLabel(id, name, value);
+    members += `${members && ','}${quoted(name)}:${quoted(labels[name])}`;
   }
-  const text = encodeFor(id, 'its item', item, SUBTASK_LIMITS.itemBytes);
-  return { id, labels, line: `${JSON.stringify(id)}\t${given ? JSON.stringify(labels) : '{}'}\t${text}` };
+  const text = encodeFor(id, 'its item', item ?? null, SUBTASK_LIMITS.itemBytes);
+  return { id, labels, line: `${quoted(id)}\t{${members}}\t${text || 'null'}` };
 }
 
 export function idOf(line: string): string {
@@ -88,7 +99,14 @@ export function itemTextOf(line: string): string {
 }
 
 export function parseField(text: string | undefined): unknown {
-  return text ? JSON.parse(text) : undefined;
+  if (!text) return undefined;
+  const first = text[0] as string;
+  return first >= '0' && first <= '9' ? Number(text) : JSON.parse(text);
+}
+
+/** A whole page in one parse: id, labels and item, for one subtask after another. */
+export function parseItems(text: string): unknown[] {
+  return JSON.parse(`[${text.replace(/[\t\n]/g, ',')}]`);
 }
 
 export function linesOf(text: string | undefined): string[] {
@@ -114,16 +132,13 @@ export interface SubtaskEvent extends EventExtras {
   result: unknown;
 }
 
-export function eventLine(
-  offset: number,
-  kind: EventKind,
-  worker: number,
-  endedAt: number,
-  took: number | '',
-  result = '',
-  extras?: EventExtras,
-): string {
-  return `${offset}\t${kind}\t${worker}\t${endedAt}\t${took}\t${result}\t${extras ? JSON.stringify(extras) : ''}`;
+/** The part of an event's line that subtasks which end together have in common. */
+export function eventStamp(kind: EventKind, worker: number, endedAt: number, took: number | ''): string {
+  return ['', kind, worker, endedAt, took, ''].join('\t');
+}
+
+export function eventLine(offset: number, stamp: string, result: string, extras: EventExtras | undefined): string {
+  return `${offset}${stamp}${result}\t${extras ? JSON.stringify(extras) : ''}`;
 }
 
 export function offsetOf(line: string): number {

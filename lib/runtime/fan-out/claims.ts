@@ -77,14 +77,16 @@ export class Claims {
     let isFresh = true;
     let commit: WorkerRecord['commit'];
     if (plan.change.along?.length || !isDeepStrictEqual(base.inFlight, report.inFlight)) {
+      const options = { deferSync: false };
       const change = async (record: WorkerRecord): Promise<Change<WorkerRecord>> => {
         if (record.commit?.id === id) return { record };
         if (!isFresh || record !== base) plan = await this.plan(record, report, parts, id);
         isFresh = false;
+        // A claim must be on disk before its subtasks start. Results alone may wait for the next commit.
+        options.deferSync = !plan.change.record.commit?.claimed;
         return plan.change;
       };
-      // A claim must be on disk before its subtasks start. Results alone may wait for the next commit.
-      ({ commit } = await tenure.update(change, { deferSync: report.want === 0 }));
+      ({ commit } = await tenure.update(change, options));
     }
     const now = services.clock.now();
     for (const page of plan.pages) this.dispatcher.saw(page, now);

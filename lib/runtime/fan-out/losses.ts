@@ -1,7 +1,7 @@
 import { type Failure, IN_DOUBT } from '../../model/errors.js';
 import type { SpecOf } from '../../model/spec.js';
 import { SUBTASK_LIMITS } from '../../model/subtasks/limits.js';
-import { byOffset, EVENT, type EventKind, eventLine, pastOf } from '../../model/subtasks/lines.js';
+import { byOffset, EVENT, type EventKind, eventLine, eventStamp, pastOf } from '../../model/subtasks/lines.js';
 import { addOffset, DOUBTED, type Mark, type Marks } from '../../model/subtasks/marks.js';
 import type { PageRecord, Sealed } from '../../model/subtasks/records.js';
 import type { PageReport } from '../../sandbox/fan-out/protocol.js';
@@ -47,7 +47,7 @@ export async function reportLoss(
   for (const offset of offsets) {
     const { mark, kind, error } = verdictOn(loss, spec, pastOf(history[offset]).losses);
     marks[mark] = addOffset(marks[mark] ?? [], offset);
-    if (kind) events.push(eventLine(offset, kind, worker, now, '', '', error && { error }));
+    if (kind) events.push(eventLine(offset, eventStamp(kind, worker, now, ''), '', error && { error }));
   }
   return { page: page.page, marks, events: events.join('\n') };
 }

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { instanceKey } from '../../model/identity.js';
 import { addMarks, countsOf, isOpen, someMark, type Tally } from '../../model/subtasks/marks.js';
 import { asProgress, type Ledger, type PageRecord, type Sealed, sealedOf } from '../../model/subtasks/records.js';
@@ -18,7 +19,9 @@ type List = Omit<Sealed, 'ledger' | 'pages' | 'tally' | 'revision' | 'workers' |
 
 async function writeLedger({ store, newId }: Services, list: string, pages: readonly PageRecord[]): Promise<Ledger> {
   const ledger = { list, ledger: `${list}/ledger/${newId()}`, pages: pages.length };
-  await store.writeMany(pages.map((data) => ({ put: pageKey(ledger, data.page), data })));
+  const write = (data: PageRecord): Promise<boolean> =>
+    store.write([{ put: pageKey(ledger, data.page), data }], { deferSync: true });
+  await pMap(pages, write, { concurrency: 32 });
   return ledger;
 }
 
@@ -68,7 +71,9 @@ export async function openAttempt(attempt: Attempt): Promise<Outcome> {
   if (!sealed) return split(attempt, []);
   const isRetry = sealed.opened.run === run.id && sealed.opened.epoch === run.epoch;
   const plan = sealed.plan ?? (isRetry ? undefined : { edits: [], narrow: false });
-  const pages = (await currentPages(services, sealed)).map((page) => forNextAttempt(page, plan));
+  // A reduce that lost its worker is done again, but nobody has asked for the failed subtasks to be.
+  const isFailover = !plan && attempt.job.pastAttempts?.at(-1)?.error?.code === 'WorkerLost';
+  const pages = (await currentPages(services, sealed)).map((page) => (isFailover ? page : forNextAttempt(page, plan)));
   if (plan?.resplit) {
     attempt.log.write('[millrace] Splitting again. Subtasks are matched by id with those of the earlier list.\n');
     return split(attempt, [await writeLedger(services, sealed.list, pages), ...sealed.earlier], sealed.states);
@@ -77,7 +82,7 @@ export async function openAttempt(attempt: Attempt): Promise<Outcome> {
   attempt.log.write(
     `[millrace] Working on the list that run ${sealed.sealedIn} sealed: ${queued} of its ${total} subtasks are to run.\n`,
   );
-  return open(attempt, { ...sealed, narrow: plan?.narrow || undefined }, pages);
+  return open(attempt, { ...sealed, narrow: plan ? plan.narrow : sealed.narrow }, pages);
 }
 
 /** Opens the job again with the subtasks that those of the last level mapped. */

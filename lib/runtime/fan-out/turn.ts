@@ -31,8 +31,11 @@ const LONGEST_SLEEP_MS = 20_000;
 /** How long and how often an idle worker looks for subtasks that a slowed one hands back. */
 const OFFERS = { withinMs: 1000, firstPollMs: 2, slowestPollMs: 40 };
 
-/** Time kept back from the function's limit, beyond two graces, so that the thread stops its subtasks itself. */
-const END_MARGIN_MS = 8000;
+/** The supervisor stops a worker a grace and five seconds before its function's limit. */
+const SUPERVISOR_MARGIN_MS = 5000;
+
+/** Time kept back from that, beyond another grace, so that the thread can stop its subtasks itself. */
+const END_MARGIN_MS = 3000;
 
 /** Code that takes every thread down must fail the job, and not leave the whole list in doubt slice by slice. */
 const MOST_CRASHES_IN_A_ROW = 8;
@@ -55,6 +58,7 @@ export class Turn {
   private readonly slices: SliceReader;
   /** From here on it starts nothing, which leaves each subtask half of the function's time. */
   private readonly yieldAt: number;
+  private readonly endBy: number;
   private revision: number;
   private isDraining = false;
   private crashes = 0;
@@ -75,7 +79,11 @@ export class Turn {
     const retryDelay = this.spec.subtaskRetryDelay ?? 0;
     this.claims = new Claims(services, this.sealed, attempt.tenure, this.dispatcher, { worker, retryDelay });
     this.slices = new SliceReader(services, this.sealed);
-    this.yieldAt = (services.clock.now() + (attempt.plan.invocation.deadline ?? Number.POSITIVE_INFINITY)) / 2;
+    const now = services.clock.now();
+    const { graceMs } = attempt.supervisor;
+    const left = (attempt.plan.invocation.deadline ?? Number.POSITIVE_INFINITY) - graceMs - SUPERVISOR_MARGIN_MS - now;
+    this.endBy = now + Math.max(left - graceMs - END_MARGIN_MS, left * 0.75);
+    this.yieldAt = (now + this.endBy) / 2;
   }
 
   /** Settles the claims that the worker's record still holds. */
@@ -147,13 +155,16 @@ export class Turn {
     const { supervisor } = this.attempt;
     const host: WorkerHost = {
       sync: (report) => {
-        this.heard();
+        this.cancelWatchdog?.();
         this.isDraining = report.draining === true;
         if (report.pages.some(({ events }) => events)) this.crashes = 0;
         const grant = this.sync(report);
-        this.syncing = grant.catch((error) => {
-          this.storeFault = error;
-        });
+        this.syncing = grant.then(
+          () => this.heard(),
+          (error) => {
+            this.storeFault = error;
+          },
+        );
         return grant;
       },
       saveSubtaskState: async (page, id, text, batch) =>
@@ -209,7 +220,6 @@ export class Turn {
   private settings(): WorkSettings {
     const { spec, attempt } = this;
     const { graceMs } = attempt.supervisor;
-    const { deadline } = attempt.plan.invocation;
     return {
       worker: this.worker,
       concurrency: spec.concurrency,
@@ -218,7 +228,7 @@ export class Turn {
       graceMs,
       rate: this.rate,
       now: this.services.clock.now(),
-      endBy: deadline && Math.max(deadline - 2 * graceMs - END_MARGIN_MS, this.yieldAt),
+      endBy: this.endBy,
     };
   }
 

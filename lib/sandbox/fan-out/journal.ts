@@ -1,6 +1,6 @@
 import { type Failure, failureOf } from '../../model/errors.js';
 import { SUBTASK_LIMITS } from '../../model/subtasks/limits.js';
-import { EVENT, type EventKind, encodeFor, eventLine } from '../../model/subtasks/lines.js';
+import { EVENT, type EventKind, encodeFor, eventLine, eventStamp } from '../../model/subtasks/lines.js';
 import { addOffset, type Mark, type Marks } from '../../model/subtasks/marks.js';
 import { Masker } from '../../runtime/secrets.js';
 import type { EntryScope } from '../entries/scope.js';
@@ -27,6 +27,7 @@ export class Journal {
   /** Roughly, in characters. */
   size = 0;
   private pages = new Map<number, PageNotes>();
+  private last: { kind: EventKind; endedAt: number; took: number; stamp: string } | undefined;
   private readonly masker = new Masker();
 
   constructor(
@@ -109,8 +110,11 @@ export class Journal {
   private note(subtask: Subtask, now: number, mark: Mark, kind: EventKind, result = '', error?: Failure): void {
     const { offset, outputFile, traceId, startedAt } = subtask;
     const extras = error || outputFile || traceId ? { error, outputFile, traceId } : undefined;
-    const [began, ended] = [Math.floor(startedAt), Math.floor(now)];
-    const line = eventLine(offset, kind, this.settings.worker, ended, ended - began, result, extras);
+    const endedAt = Math.floor(now);
+    const took = endedAt - Math.floor(startedAt);
+    if (this.last?.endedAt !== endedAt || this.last.took !== took || this.last.kind !== kind)
+      this.last = { kind, endedAt, took, stamp: eventStamp(kind, this.settings.worker, endedAt, took) };
+    const line = eventLine(offset, this.last.stamp, result, extras);
     this.mark(subtask, mark).events.push(line);
     this.size += line.length;
   }

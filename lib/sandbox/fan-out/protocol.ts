@@ -67,7 +67,7 @@ export interface WorkSettings {
   /** By the runtime's clock. */
   now: number;
   /** When subtasks in flight must be stopped, as the function's time is up. */
-  endBy: number | undefined;
+  endBy: number;
 }
 
 /** How long a thread goes without a word, at the most, unless its subtasks block it. */

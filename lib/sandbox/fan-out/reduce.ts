@@ -1,4 +1,4 @@
-import { idOf, itemTextOf, labelsOf, linesOf, offsetOf, outcomeOf, parseField } from '../../model/subtasks/lines.js';
+import { type Labels, linesOf, offsetOf, outcomeOf, parseItems } from '../../model/subtasks/lines.js';
 import { type Mark, type Marks, statusOf, unpack } from '../../model/subtasks/marks.js';
 import type { SubtaskResult } from '../../sdk/fan-out.js';
 import { type JobCall, openJob, outputOf, type StateHost } from '../entries/context.js';
@@ -17,9 +17,9 @@ export type ReduceHost = { readPage(page: number): Promise<EndedPage> };
 
 const PAGES_AHEAD = 4;
 
-function resultOf(line: string, mark: Mark, event: string | undefined): Result {
+function resultOf(fields: unknown[], at: number, mark: Mark, event: string | undefined): Result {
   const status = mark === 'succeeded' ? 'SUCCEEDED' : (statusOf(mark) as Result['status']);
-  const subtask: Result = { id: idOf(line), item: parseField(itemTextOf(line)), labels: labelsOf(line), status };
+  const subtask: Result = { id: fields[at] as string, item: fields[at + 2], labels: fields[at + 1] as Labels, status };
   if (!event) return subtask;
   const { result, extras } = outcomeOf(event);
   if (mark === 'succeeded') subtask.result = result;
@@ -43,11 +43,11 @@ export async function reduce(
       }
       const { items, events, marks } = await (ahead.shift() as Promise<EndedPage>);
       scope.signal().throwIfAborted();
-      const lines = linesOf(items);
+      const fields = parseItems(items);
       const each = unpack(marks);
-      const lastEvents = new Array<string>(lines.length);
+      const lastEvents = new Array<string>(each.length);
       for (const text of events) for (const event of linesOf(text)) lastEvents[offsetOf(event)] = event;
-      for (let at = 0; at < lines.length; at++) yield resultOf(lines[at] as string, each[at] as Mark, lastEvents[at]);
+      for (let at = 0; at < each.length; at++) yield resultOf(fields, 3 * at, each[at] as Mark, lastEvents[at]);
     }
   }
   // Each loop over the results starts from the first, so a second one does not see an empty list.

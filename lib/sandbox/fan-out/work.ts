@@ -183,23 +183,28 @@ class Work {
     this.running.add(subtask);
     this.pace.started();
     this.limit(subtask);
-    current.run(subtask, async () => {
-      let threw = false;
-      let value: unknown;
+    current.run(subtask, () => {
+      let outcome: Promise<unknown>;
       try {
-        try {
-          value = await this.invoke(subtask);
-        } finally {
-          if (subtask.state) await subtask.checkpoint();
-        }
+        outcome = Promise.resolve(this.invoke(subtask));
       } catch (error) {
-        threw = true;
-        value = error;
-        // Code that throws at once must not start the next subtask from within this one.
-        await undefined;
+        outcome = Promise.reject(error);
       }
-      this.finish(subtask, threw, value);
+      outcome.then(
+        (value) => this.returned(subtask, false, value),
+        (error) => this.returned(subtask, true, error),
+      );
     });
+  }
+
+  /** Saves the subtask's state, however its code has ended. */
+  private returned(subtask: Subtask, threw: boolean, value: unknown): void {
+    if (!subtask.state) this.finish(subtask, threw, value);
+    else
+      subtask.checkpoint().then(
+        () => this.finish(subtask, threw, value),
+        (error) => this.finish(subtask, true, error),
+      );
   }
 
   private invoke(subtask: Subtask): unknown {
@@ -285,7 +290,7 @@ class Work {
   }
 
   private endOverdue(now: number): void {
-    if (now < (this.settings.endBy ?? Number.POSITIVE_INFINITY)) return;
+    if (now < this.settings.endBy) return;
     this.draining = true;
     for (const subtask of this.running) {
       const message = `${nameOf(subtask.id)} reached the time limit of its function. Let it yield, or give the job a pool.`;
