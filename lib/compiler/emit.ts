@@ -136,12 +136,15 @@ export class Emitter {
       StartAt: worker,
       States: {},
     };
-    // A worker yields before its function's time is up, and goes on in a new call.
+    // A worker yields before its function's time is up, and goes on in a new call. It goes round by a state of its
+    // own because moto takes a Catch that names its own state for no Catch at all.
+    const yields = this.names.take(node.name, ' yields');
+    processor.States[yields] = { Type: 'Pass', Next: worker };
     this.step(
       processor.States,
       worker,
       { op: 'work', job: node.index, 'worker.$': '$.worker' },
-      { Retry: retryFaults(['Held', 'Yielded', 'Superseded']), Catch: [on(['Yielded'], worker)], End: true },
+      { Retry: retryFaults(['Held', 'Yielded', 'Superseded']), Catch: [on(['Yielded'], yields)], End: true },
     );
     states[map] = {
       Type: 'Map',

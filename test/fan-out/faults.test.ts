@@ -62,11 +62,14 @@ test('a commit whose answer is lost counts once, and what it claimed still runs'
 
 test('a summary of 100,000 subtasks takes the reads of one of 100, and three failures are found in three pages', async () => {
   let read = [];
-  const note = (items) => read.push(...[items].flat().filter(Boolean));
+  const note = (answer) => {
+    read.push(...[answer?.items ?? answer].flat().filter(Boolean));
+    return answer;
+  };
   const adapt = storeWith((store) => ({
-    get: (key) => store.get(key).then((item) => (note(item), item)),
-    getMany: (keys) => store.getMany(keys).then((items) => (note(items), items)),
-    query: (query) => store.query(query).then((page) => (note(page.items), page)),
+    get: (key) => store.get(key).then(note),
+    getMany: (keys) => store.getMany(keys).then(note),
+    query: (query) => store.query(query).then(note),
   }));
   const t = await fanOutWith(
     `split: (ctx) => range(ctx.params.count), tolerate: 3, each: (n) => { if (n % 33000 === 32000) throw new Error('no'); }`,
