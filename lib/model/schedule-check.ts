@@ -96,3 +96,17 @@ export function scheduleProblems(flow: FlowSpec, now: number): Problem[] {
     ),
   ];
 }
+
+/** A schedule that waits for a misspelt flow would never fire. Other projects may be deployed later, so are not checked. */
+export function upstreamProblems(flows: readonly FlowSpec[]): Problem[] {
+  const names = flows.map(({ name }) => name);
+  return flows
+    .flatMap(({ schedules = [] }) => schedules)
+    .flatMap(({ name, after = [], source }) =>
+      after
+        .filter(({ project, flow }) => project === undefined && !names.includes(flow))
+        .map(({ flow }) =>
+          problemAt(source, `Schedule "${name}": after names "${flow}", which is not a flow of this project. ${suggest(flow, names)}`),
+        ),
+    );
+}

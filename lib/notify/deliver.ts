@@ -1,7 +1,7 @@
 import { DAY, HOUR, MINUTE, SECOND } from '../model/cron/zone.js';
 import { messageOf } from '../model/errors.js';
 import { channelOf, maskRecipient } from '../model/recipients.js';
-import type { Item } from '../ports/store.js';
+import type { Item, Write } from '../ports/store.js';
 import { readSecrets } from '../runtime/secrets.js';
 import type { Services } from '../runtime/services.js';
 import { type Notice, putNotice } from '../store/notices.js';
@@ -46,4 +46,16 @@ export async function deliverNotice(services: Services, { pk, sk, version, data 
   if (error === undefined || (claimed.attempts > 1 && result.status !== 'failed')) return;
   const next = result.status === 'failed' ? 'Gave up on telling' : 'Will try again to tell';
   report(`${next} ${maskRecipient(data.to)} that ${data.message.subject}: ${error}`);
+}
+
+/**
+ * Stores notices together with the writes that make them owed once. Where the next sweep is a minute away, they get
+ * their first try at once.
+ */
+export async function postNotices(services: Services, notices: Write[], along: Write[]): Promise<void> {
+  if (!(await services.store.write([...along, ...notices])) || !services.alarms) return;
+  const items = notices.flatMap((write) =>
+    'put' in write ? { ...write.put, version: 1, data: write.data as Notice } : [],
+  );
+  await Promise.all(items.map((item) => deliverNotice(services, item)));
 }

@@ -1,9 +1,10 @@
+import { postNotices } from './deliver.js';
 import { formatDuration } from '../model/duration.js';
 import type { Item } from '../ports/store.js';
 import { notifyOf, toldOfEnd } from '../runtime/aftermath.js';
 import { readPass } from '../runtime/pass.js';
 import type { Services } from '../runtime/services.js';
-import { type ErrandOf, finishErrand } from '../store/errands.js';
+import { type ErrandOf, finished } from '../store/errands.js';
 import { noticesFor, reportOnRun } from './compose.js';
 
 const AFTER_A_FAILURE = {
@@ -17,7 +18,9 @@ export async function tellOfFirstFailure(services: Services, errand: Item<Errand
   const { run, graph } = pass;
   const summary = run.ended ? 'The run has ended since.' : AFTER_A_FAILURE[run.failureAction];
   const report = await reportOnRun(services, pass, { event: 'firstFailure', headline: 'has a failed job', summary });
-  await finishErrand(services.store, errand, noticesFor(services, notifyOf(run, graph).firstFailure ?? [], report));
+  await postNotices(services, noticesFor(services, notifyOf(run, graph).firstFailure ?? [], report), [
+    finished(errand),
+  ]);
 }
 
 export async function tellOfEnd(services: Services, errand: Item<ErrandOf<'ended'>>): Promise<void> {
@@ -30,5 +33,5 @@ export async function tellOfEnd(services: Services, errand: Item<ErrandOf<'ended
     headline: { SUCCEEDED: 'succeeded', FAILED: 'failed', KILLED: 'was killed' }[status],
     summary: `It ended after ${formatDuration(at - (run.startedAt ?? run.launchedAt))}.`,
   });
-  await finishErrand(services.store, errand, noticesFor(services, toldOfEnd(run, graph), report));
+  await postNotices(services, noticesFor(services, toldOfEnd(run, graph), report), [finished(errand)]);
 }

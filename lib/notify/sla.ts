@@ -1,3 +1,4 @@
+import { postNotices } from './deliver.js';
 import { killIfLive } from '../control/overlap.js';
 import { formatDuration } from '../model/duration.js';
 import type { FlowGraph } from '../model/graph.js';
@@ -8,7 +9,7 @@ import { isGood } from '../model/status.js';
 import { ABSENT, type Item, type Store } from '../ports/store.js';
 import { notifyOf, slaOf } from '../runtime/aftermath.js';
 import type { Services } from '../runtime/services.js';
-import { type ErrandOf, finishErrand, putErrand } from '../store/errands.js';
+import { type ErrandOf, finished, putErrand } from '../store/errands.js';
 import { latestRun } from '../store/fires.js';
 import { readJobs } from '../store/jobs.js';
 import { runPartition } from '../store/keys.js';
@@ -66,7 +67,7 @@ export async function enforceSlas(services: Services, run: RunRecord, graph: Flo
         { event: 'sla', headline: 'missed its SLA', summary: `${subject} ${verdict}.` },
       );
       const notices = noticesFor(services, rule.to ?? toldOfMisses(notifyOf(run, graph)), report);
-      await store.write([{ put: mark, data: now, expect: ABSENT }, ...notices]);
+      await postNotices(services, notices, [{ put: mark, data: now, expect: ABSENT }]);
     }
   }
   return next;
@@ -77,7 +78,5 @@ export async function judgeSlasAfterEnd(services: Services, errand: Item<ErrandO
   const { store, flows } = services;
   const { data: run } = await getRun(store, errand.data.run);
   const next = await enforceSlas(services, run, await flows.get(run));
-  await (next === undefined
-    ? finishErrand(store, errand)
-    : store.write([putErrand(errand.data, next, errand.version)]));
+  await store.write([next === undefined ? finished(errand) : putErrand(errand.data, next, errand.version)]);
 }

@@ -1,20 +1,22 @@
+import { type Choice, choose } from './backfill-choice.js';
 import pMap from 'p-map';
-import { draftRun, type LaunchRequest } from '../control/launch.js';
+import { draftRun } from '../control/launch.js';
 import { firesAfter, type Plan, type PlannedFire, type Position, positionAt } from '../model/cron/calendar.js';
+import { getCalendar } from '../store/calendars.js';
 import { readTime } from '../model/cron/timing.js';
-import { conflict, invalid, Refusal } from '../model/errors.js';
+import { conflict, invalid } from '../model/errors.js';
 import { runIdOf } from '../model/ids.js';
 import type { RunRecord } from '../model/records.js';
 import { SCHEDULE_LIMITS } from '../model/schedule-limits.js';
 import type { ScheduleOptions } from '../model/schedule-spec.js';
 import type { ScheduleRef } from '../ports/alarms.js';
-import { ABSENT, type Item, type Store, type Write } from '../ports/store.js';
+import { ABSENT, type Store, type Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { type BackfillRecord, type BackfillScope, getBackfill, putBackfill } from '../store/backfills.js';
-import { type FireRecord, latestRun, putFire, readFires } from '../store/fires.js';
-import { getInstance, getRun, runKey } from '../store/runs.js';
-import { getSchedule, refOf, upstreamOf } from '../store/schedules.js';
-import { asMakeUp, claimFire, fireRecord, type Launched, requestFor, waitingFor } from './draft.js';
+import { putFire } from '../store/fires.js';
+import { getRun, runKey } from '../store/runs.js';
+import { getSchedule, refOf } from '../store/schedules.js';
+import { claimFire, fireRecord, type Launched, requestFor } from './draft.js';
 import { hasNoTime, planOf } from './plan.js';
 
 /* A backfill is a position in a range of a schedule's fires. It moves in one transaction with each run that it launches. */
@@ -28,15 +30,6 @@ export interface BackfillRequest extends ScheduleRef {
   concurrency?: number | undefined;
 }
 
-export interface Choice {
-  at: number;
-  action: 'run' | 'restart' | 'skip';
-  reason?: string | undefined;
-  request: LaunchRequest;
-  stored: Item<FireRecord> | undefined;
-  restartOf?: RunRecord;
-}
-
 function planFor(store: Store, options: ScheduleOptions): Promise<Plan> {
   return planOf(store, hasNoTime(options) ? { ...options, every: '1d', start: options.start?.slice(0, 10) } : options);
 }
@@ -48,54 +41,10 @@ function* firesUpTo(plan: Plan, from: Position, to: number): Generator<PlannedFi
   }
 }
 
-/** The latest run of the instance that a fire stands for, whoever launched it. */
-async function runOf(services: Services, request: LaunchRequest, fire?: FireRecord): Promise<RunRecord | undefined> {
-  const { store } = services;
-  if (fire?.run) return latestRun(store, fire.run);
-  const instance = await getInstance(store, (await draftRun(services, request)).run);
-  return instance && (await getRun(store, instance.data.latestRun)).data;
-}
-
-/** What a backfill does about one fire. The dry run and the real one both ask here. */
-async function choose(services: Services, backfill: BackfillRecord, at: number): Promise<Choice> {
-  const { store, flows } = services;
-  const { id, include, concurrency, startedBy } = backfill;
-  const [stored] = await readFires(store, backfill, [at]);
-  const fire = asMakeUp(requestFor(backfill, at), id);
-  // More than one at a time is a choice to let runs overlap.
-  const overlap = concurrency > 1 ? { overlap: 'allow' as const, pipelineLevel: undefined } : {};
-  const request = { ...fire, ...overlap, by: `backfill by ${startedBy}` };
-  const choice = (action: Choice['action'], reason?: string, changes: Partial<LaunchRequest> = {}): Choice => ({
-    at,
-    action,
-    reason,
-    request: { ...request, ...changes },
-    stored,
-  });
-  const waiting = await waitingFor(store, upstreamOf(backfill), request.scheduled?.date as string);
-  if (waiting) return choice('skip', waiting.result.reason);
-  const run = await runOf(services, request, stored?.data).catch(unlessRefused);
-  if (!run) return choice('run');
-  if (!run.ended) return choice('skip', `Run ${run.id} has not ended.`);
-  const ended = `Run ${run.id} ended as ${run.ended.status}.`;
-  if (run.ended.status !== 'SUCCEEDED')
-    return include === 'missing' || run.abandoned
-      ? choice('skip', ended)
-      : { ...choice('restart', ended), restartOf: run };
-  if (include !== 'all') return choice('skip', ended);
-  return (await flows.get(run)).spec.identity
-    ? choice('skip', `${ended} An instance with an identity never runs again.`)
-    : choice('run', ended, { occasion: JSON.stringify(['backfill', id, at]) });
-}
-
-/** The launch will be refused in the same way, and record why. */
-function unlessRefused(error: unknown): undefined {
-  if (!(error instanceof Refusal)) throw error;
-}
-
 async function prepare(services: Services, request: BackfillRequest, by: string) {
   const { store, clock } = services;
-  const { options } = (await getSchedule(store, request)).data;
+  const { calendar, ...others } = (await getSchedule(store, request)).data.options;
+  const options = { ...others, calendar: typeof calendar === 'string' ? await getCalendar(store, calendar) : calendar };
   const plan = await planFor(store, options);
   const now = clock.now();
   const from = readTime('from', request.from, plan.timing.zone);
@@ -125,7 +74,7 @@ async function prepare(services: Services, request: BackfillRequest, by: string)
     startedBy: by,
   };
   if (times[0] !== undefined) await draftRun(services, requestFor(backfill, times[0]));
-  return { backfill, times };
+  return { backfill, plan, times };
 }
 
 /** What a backfill would do with the first `limit` fires of its range. It writes nothing. */
@@ -134,8 +83,8 @@ export async function previewBackfill(
   request: BackfillRequest,
   limit: number,
 ): Promise<{ total: number; choices: Choice[] }> {
-  const { backfill, times } = await prepare(services, request, '');
-  const chooseAt = (at: number): Promise<Choice> => choose(services, backfill, at);
+  const { backfill, plan, times } = await prepare(services, request, '');
+  const chooseAt = (at: number): Promise<Choice> => choose(services, backfill, plan, at);
   return { total: times.length, choices: await pMap(times.slice(0, limit), chooseAt, { concurrency: FIRES_AT_ONCE }) };
 }
 
@@ -208,7 +157,7 @@ export async function advanceBackfill(services: Services, id: string): Promise<v
       if (last === data || (await store.write([putBackfill(last, version)]))) return;
       continue;
     }
-    const { at, action, request, stored, restartOf } = await choose(services, backfill, fire.at);
+    const { at, action, request, stored, restartOf } = await choose(services, backfill, plan, fire.at);
     if (action === 'skip') {
       await store.write([putBackfill(counted(backfill, fire.past), version)]);
       continue;

@@ -1,3 +1,4 @@
+import { postNotices } from '../notify/deliver.js';
 import { localTime, noticesFor, reportOnFires, reportOnRun } from '../notify/compose.js';
 import type { Item, Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
@@ -27,8 +28,7 @@ export async function judgeDeadline(services: Services, { data: fire, version }:
             { first: at, last: at, count: 1 },
             { ...words, summary: `${summary} No run began: ${fire.reason}` },
           );
-    const watchers = await watchersOf(services, schedule);
-    notices = noticesFor(services, watchers, report);
+    notices = noticesFor(services, await watchersOf(services, schedule), report);
   }
-  await store.write([putFire({ ...fire, deadline: { ...deadline, met } }, version), ...notices]);
+  await postNotices(services, notices, [putFire({ ...fire, deadline: { ...deadline, met } }, version)]);
 }

@@ -3,7 +3,7 @@ import { noticesFor, reportOnFires } from '../notify/compose.js';
 import type { ScheduleRef } from '../ports/alarms.js';
 import { type Item, queryAll, type Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
-import { type ErrandOf, finishErrand, putErrand } from '../store/errands.js';
+import { type ErrandOf, finished, putErrand } from '../store/errands.js';
 import { type FireRecord, type FireResult, firesBetween, putFire } from '../store/fires.js';
 import { dependentSchedules, findSchedule, type ScheduleRecord, upstreamOf } from '../store/schedules.js';
 import { claimFire, deadlineOf, fireRecord, type Launched, requestFor, waitingFor } from './draft.js';
@@ -73,6 +73,6 @@ export async function startDependents(services: Services, errand: Item<ErrandOf<
     return progress === 'raced' ? settle(ref) : progress;
   };
   const results = await Promise.all((await dependentSchedules(store, errand.data)).map(settle));
-  if (results.includes('held')) await store.write([putErrand(errand.data, clock.now() + RETRY_MS, errand.version)]);
-  else await finishErrand(store, errand);
+  const later = putErrand(errand.data, clock.now() + RETRY_MS, errand.version);
+  await store.write([results.includes('held') ? later : finished(errand)]);
 }

@@ -19,12 +19,15 @@ function cronInWords({ text, dialect, days }: Extract<Recurrence, { kind: 'cron'
   const unix = dialect === 'unix';
   // The library has no words for a bare L in the day of the week.
   const expression = text.replace(unix ? / L$/ : /(?<=^(?:\S+ ){5})L\b/, unix ? ' SAT' : 'SAT');
-  return cronstrue.toString(expression, {
+  const words = cronstrue.toString(expression, {
     use24HourTimeFormat: true,
     verbose: true,
     dayOfWeekStartIndexZero: unix,
     logicalAndDayFields: days.kind === 'both',
+    throwExceptionOnParseError: false,
   });
+  // It does not know every form that Quartz takes.
+  return /error|undefined|NaN/i.test(words) ? `At the times of "${text}"` : words.replace(' through 9999', ' onwards');
 }
 
 function recurrenceInWords(recurrence: Recurrence, zone: Zone): string {

@@ -31,9 +31,9 @@ export function putErrand(errand: Errand, dueAt: number, expect?: number): Write
   };
 }
 
-/** Of two that finish one errand, only one makes the writes that go `along`. */
-export function finishErrand(store: Store, errand: Item<Errand>, along: Write[] = []): Promise<boolean> {
-  return store.write([{ delete: { pk: errand.pk, sk: errand.sk }, expect: errand.version }, ...along]);
+/** Of two that finish one errand, only one makes the transaction that holds this. */
+export function finished({ pk, sk, version }: Item<Errand>): Write {
+  return { delete: { pk, sk }, expect: version };
 }
 
 export function dropErrand(store: Store, { project, kind, id }: Errand): Promise<boolean> {

@@ -1,4 +1,8 @@
-import { type Problem, problemAt } from '../../model/errors.js';
+import { fillParams } from '../../model/cron/template.js';
+import { nextTime, timingOf } from '../../model/cron/timing.js';
+import { params as checkParams } from '../entries/params.js';
+import { resolveParams } from '../../control/params.js';
+import { type Problem, problemAt, Refusal } from '../../model/errors.js';
 import type { ScheduleSpec } from '../../model/schedule-spec.js';
 import type { FlowSpec } from '../../model/spec.js';
 import type { FlowDeclaration } from '../../sdk/flow.js';
@@ -58,4 +62,22 @@ export function describeSchedules(
     options.refuseOthers();
     return schedule as ScheduleSpec;
   });
+}
+
+/** Tries each schedule's parameters on its next fire, so that a fault shows at the deploy and not in the night. */
+export async function scheduleParamProblems(scope: EntryScope, flow: FlowSpec): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  for (const schedule of flow.schedules ?? []) {
+    try {
+      const timing = timingOf(schedule);
+      const params = fillParams(schedule.params ?? {}, nextTime(timing, Date.now()) ?? Date.now(), timing.zone);
+      await resolveParams(flow, params, () => checkParams(scope, { flow: flow.name, params }));
+    } catch (error) {
+      // The spec's own check names every other fault of a schedule.
+      if (!(error instanceof Refusal && error.code === 'InvalidParameters')) continue;
+      for (const { message } of error.details.problems ?? [])
+        problems.push(problemAt(schedule.source, `Schedule "${schedule.name}": ${message}`));
+    }
+  }
+  return problems;
 }
