@@ -106,7 +106,10 @@ export function upstreamProblems(flows: readonly FlowSpec[]): Problem[] {
       after
         .filter(({ project, flow }) => project === undefined && !names.includes(flow))
         .map(({ flow }) =>
-          problemAt(source, `Schedule "${name}": after names "${flow}", which is not a flow of this project. ${suggest(flow, names)}`),
+          problemAt(
+            source,
+            `Schedule "${name}": after names "${flow}", which is not a flow of this project. ${suggest(flow, names)}`,
+          ),
         ),
     );
 }

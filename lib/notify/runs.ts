@@ -1,4 +1,3 @@
-import { postNotices } from './deliver.js';
 import { formatDuration } from '../model/duration.js';
 import type { Item } from '../ports/store.js';
 import { notifyOf, toldOfEnd } from '../runtime/aftermath.js';
@@ -6,6 +5,7 @@ import { readPass } from '../runtime/pass.js';
 import type { Services } from '../runtime/services.js';
 import { type ErrandOf, finished } from '../store/errands.js';
 import { noticesFor, reportOnRun } from './compose.js';
+import { postNotices } from './deliver.js';
 
 const AFTER_A_FAILURE = {
   finishCurrent: 'Jobs that are running will finish, and no others will start.',

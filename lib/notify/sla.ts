@@ -1,4 +1,3 @@
-import { postNotices } from './deliver.js';
 import { killIfLive } from '../control/overlap.js';
 import { formatDuration } from '../model/duration.js';
 import type { FlowGraph } from '../model/graph.js';
@@ -15,6 +14,7 @@ import { readJobs } from '../store/jobs.js';
 import { runPartition } from '../store/keys.js';
 import { getRun } from '../store/runs.js';
 import { noticesFor, reportOnRun } from './compose.js';
+import { postNotices } from './deliver.js';
 
 /** A run, or one attempt of a job, as an SLA sees it. */
 interface Span {

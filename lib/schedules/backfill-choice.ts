@@ -1,13 +1,13 @@
 import { draftRun, type LaunchRequest } from '../control/launch.js';
-import { type Plan } from '../model/cron/calendar.js';
-import { DAY, startOfDay } from '../model/cron/zone.js';
+import type { Plan } from '../model/cron/calendar.js';
 import { nextTime } from '../model/cron/timing.js';
+import { DAY, startOfDay } from '../model/cron/zone.js';
 import { Refusal } from '../model/errors.js';
 import type { RunRecord } from '../model/records.js';
 import type { ScheduleRef } from '../ports/alarms.js';
-import { type Item, type Store } from '../ports/store.js';
+import type { Item, Store } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
-import { type BackfillRecord } from '../store/backfills.js';
+import type { BackfillRecord } from '../store/backfills.js';
 import { type FireRecord, firesBetween, latestRun, readFires } from '../store/fires.js';
 import { getInstance, getRun } from '../store/runs.js';
 import { upstreamOf } from '../store/schedules.js';

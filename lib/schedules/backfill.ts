@@ -1,8 +1,6 @@
-import { type Choice, choose } from './backfill-choice.js';
 import pMap from 'p-map';
 import { draftRun } from '../control/launch.js';
 import { firesAfter, type Plan, type PlannedFire, type Position, positionAt } from '../model/cron/calendar.js';
-import { getCalendar } from '../store/calendars.js';
 import { readTime } from '../model/cron/timing.js';
 import { conflict, invalid } from '../model/errors.js';
 import { runIdOf } from '../model/ids.js';
@@ -13,9 +11,11 @@ import type { ScheduleRef } from '../ports/alarms.js';
 import { ABSENT, type Store, type Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { type BackfillRecord, type BackfillScope, getBackfill, putBackfill } from '../store/backfills.js';
+import { getCalendar } from '../store/calendars.js';
 import { putFire } from '../store/fires.js';
 import { getRun, runKey } from '../store/runs.js';
 import { getSchedule, refOf } from '../store/schedules.js';
+import { type Choice, choose } from './backfill-choice.js';
 import { claimFire, fireRecord, type Launched, requestFor } from './draft.js';
 import { hasNoTime, planOf } from './plan.js';
 

@@ -1,5 +1,5 @@
-import { postNotices } from '../notify/deliver.js';
 import { localTime, noticesFor, reportOnFires, reportOnRun } from '../notify/compose.js';
+import { postNotices } from '../notify/deliver.js';
 import type { Item, Write } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { type FireRecord, latestRun, putFire } from '../store/fires.js';

@@ -20,7 +20,8 @@ const AT_ONCE = { concurrency: 16 };
 const ref = z.strictObject({ project: projectName, flow: z.string(), name: z.string().min(1).max(255) });
 const onSchedule = { role: 'operator', input: ref, output: scheduleView } as const;
 
-const count = wholeNumber.min(1).max(SCHEDULE_LIMITS.previewFires).default(5);
+const USUAL_COUNT = 5;
+const count = wholeNumber.min(1).max(SCHEDULE_LIMITS.previewFires).default(USUAL_COUNT);
 const preview = z.object({ next: z.array(time), description: z.string() });
 
 async function previewOf({ store, clock }: Services, options: ScheduleOptions, most: number, since?: string) {
@@ -42,11 +43,12 @@ export const previewCron = operation({
     expression: z.string().max(1000),
     timezone: z.string().max(50).optional().describe('By default, UTC'),
     after: z.string().max(100).optional().describe('The times are strictly later. By default, now'),
-    count,
+    count: z.union([z.literal(''), count]).optional(),
   }),
   output: preview,
+  // A form sends the fields that were left blank too.
   handle: (services, { expression, timezone, after, count }) =>
-    previewOf(services, { cron: expression, timezone: timezone || undefined }, count, after),
+    previewOf(services, { cron: expression, timezone: timezone || undefined }, count || USUAL_COUNT, after),
 });
 
 export const previewSchedule = operation({

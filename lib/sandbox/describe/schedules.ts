@@ -1,11 +1,11 @@
+import { resolveParams } from '../../control/params.js';
 import { fillParams } from '../../model/cron/template.js';
 import { nextTime, timingOf } from '../../model/cron/timing.js';
-import { params as checkParams } from '../entries/params.js';
-import { resolveParams } from '../../control/params.js';
 import { type Problem, problemAt, Refusal } from '../../model/errors.js';
 import type { ScheduleSpec } from '../../model/schedule-spec.js';
 import type { FlowSpec } from '../../model/spec.js';
 import type { FlowDeclaration } from '../../sdk/flow.js';
+import { params as checkParams } from '../entries/params.js';
 import type { EntryScope } from '../entries/scope.js';
 import { OptionReader } from './options.js';
 
