@@ -2,6 +2,7 @@ import { checkFlow } from '../model/check.js';
 import { type Problem, problemAt, Refusal } from '../model/errors.js';
 import { FlowGraph } from '../model/graph.js';
 import { formatBytes, LIMITS } from '../model/limits.js';
+import { upstreamProblems } from '../model/schedule-check.js';
 import type { FlowSpec, Manifest } from '../model/spec.js';
 import { nameRoom } from './compile.js';
 
@@ -29,11 +30,12 @@ export function checkManifest({ flows }: Manifest): Problem[] {
       ),
     ];
   const names = new Set<string>();
-  return flows.flatMap((flow) => {
+  const inFlows = flows.flatMap((flow) => {
     const problems = checkFlow(flow);
     if (problems.length > 0) return problems;
     if (names.has(flow.name)) return [problemAt(flow.source, `Duplicate flow name "${flow.name}".`)];
     names.add(flow.name);
     return sizeProblems(flow);
   });
+  return inFlows.length > 0 ? inFlows : upstreamProblems(flows);
 }

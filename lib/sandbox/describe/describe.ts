@@ -7,7 +7,7 @@ import { type PlacedJob, placeJobs } from '../entries/project.js';
 import type { EntryScope } from '../entries/scope.js';
 import { describeJob } from './jobs.js';
 import { OptionReader } from './options.js';
-import { describeAlerts, describeSchedules } from './schedules.js';
+import { describeAlerts, describeSchedules, scheduleParamProblems } from './schedules.js';
 
 interface ZodObject {
   shape?: object;
@@ -79,5 +79,7 @@ export async function describe(
   const flows = scope.project.flows.map((flow) => describeFlow(scope, flow, problems));
   const secrets = [...new Set(flows.flatMap(({ jobs }) => jobs.flatMap((job) => job.secrets ?? [])))];
   const manifest = { flows: secrets.length > 0 ? flows.map((flow) => ({ ...flow, projectSecrets: secrets })) : flows };
-  return { manifest: JSON.parse(JSON.stringify(manifest)), problems };
+  const plain: Manifest = JSON.parse(JSON.stringify(manifest));
+  for (const flow of plain.flows) problems.push(...(await scheduleParamProblems(scope, flow)));
+  return { manifest: plain, problems };
 }
