@@ -128,7 +128,8 @@ export function noticesFor(services: Services, recipients: readonly string[], re
   const base = services.messenger?.consoleUrl;
   const url = base === undefined ? null : base.replace(/\/+$/, '') + path;
   // A long name gives way, so that the subject always says what happened.
-  const subject = `${oneLine(`${project}/${flow}`, SUBJECT_LENGTH - headline.length - 1)} ${headline}`;
+  // A mail reader would decode "=?" as the start of an encoded word.
+  const subject = `${oneLine(`${project}/${flow.replaceAll('=?', '= ?')}`, SUBJECT_LENGTH - headline.length - 1)} ${headline}`;
   const text = [oneLine(`${project}/${flow} ${headline}.`, 500), ...lines, ...(url ? [url] : []), ''].join('\n');
   const now = services.clock.now();
   return [...new Set(recipients)].map((to) => {

@@ -30,7 +30,7 @@ test('the SDK writes its shorthands out, and a check names the line and option o
     [`after: 'setle', ${date}`, /not a flow of this project. Did you mean "settle"/],
   ])
     expect((await load(`settle.schedule('s', { ${options} });`)).problems).toMatchObject([
-      { line: 4, message: expect.stringMatching(message) },
+      { line: 5, message: expect.stringMatching(message) },
     ]);
 });
 

@@ -42,7 +42,7 @@ test("mail reaches an SMTP server, and users' text stays text in its headers and
     false,
     false,
   ]);
-  expect(subject).toBe('test/정산 <b> Bcc: other@example.com =?utf-8?q?x?= failed');
+  expect(subject).toBe('test/정산 <b> Bcc: other@example.com = ?utf-8?q?x?= failed');
   expect(text).toContain('  a: Error: <script>alert(1)</script> . MAIL FROM:<x@example.com>\n');
   expect(text).toContain('  note = café Run: forged\n');
   expect(text).toContain(`https://batch.example/runs/${run}`);
@@ -51,7 +51,7 @@ test("mail reaches an SMTP server, and users' text stays text in its headers and
 test('an ASCII name that looks like an encoded word is not decoded by the reader', async () => {
   const { env, mails } = await startInbox();
   await failing(['ops@example.com'], { env, name: 'a =?utf-8?q?succeeded?=' });
-  expect(mails[0].subject).toBe('test/a =?utf-8?q?succeeded?= failed');
+  expect(mails[0].subject).toBe('test/a = ?utf-8?q?succeeded?= failed');
 });
 
 test('a recipient who is turned away is tried again, and the others get one copy', async () => {

@@ -123,7 +123,7 @@ test('the sweep finishes a deploy that died, and sets an alarm that could not be
   await at('2027-01-04T00:02Z');
   expect([reported, ...set.values()]).toMatchObject([
     ['throttled'],
-    { expression: 'cron(0 2 * * ? *)', schedule: REF },
+    { expression: 'cron(0 2 ? * * *)', schedule: REF },
   ]);
   await call(api.pauseSchedule, REF);
   expect(set.size).toBe(0);

@@ -97,12 +97,13 @@ export async function viewJobs(
   nodes = pass.graph.jobs,
 ): Promise<Record<string, JobView>> {
   const { services, run, graph } = pass;
-  const [jobs, waiters] = await Promise.all([
+  const [jobs, waiters, piped] = await Promise.all([
     readJobs(services.store, run, graph),
     run.ended ? [] : allWaiters(services.store, run.id),
+    run.ended || !run.follows ? [] : allWaiters(services.store, run.follows),
   ]);
   const holds = new Map(
-    waiters.flatMap(({ data: { step, hold } }) =>
+    [...waiters, ...piped].flatMap(({ data: { step, hold } }) =>
       step.op === 'job' && step.at.run === run.id ? [[step.job, hold] as const] : [],
     ),
   );
