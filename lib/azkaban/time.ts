@@ -1,9 +1,12 @@
 import { formatTime } from '../model/cron/template.js';
 import { Zone } from '../model/cron/zone.js';
 
+let ownZone: string | undefined;
+
 /** Azkaban reads and shows times in its server's zone. */
 export function serverZone(): string {
-  return Intl.DateTimeFormat().resolvedOptions().timeZone;
+  ownZone ??= Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC';
+  return ownZone;
 }
 
 const FIELDS = {

@@ -1,17 +1,37 @@
 import { randomUUID } from 'node:crypto';
-import { constants, existsSync } from 'node:fs';
-import { copyFile, mkdir, readdir, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
+import {
+  constants,
+  copyFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  unlinkSync,
+} from 'node:fs';
+import { readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import pMap from 'p-map';
+import { setImmediate } from 'node:timers/promises';
 import type { JobNode } from '../model/graph.js';
 import type { RunRecord } from '../model/records.js';
 import type { BundleFolders } from './bundles.js';
 
-const FILES_AT_ONCE = 16;
+const TURN_MS = 5;
 
 /** An Azkaban job's workspace starts with the project's files. Any other starts empty. */
 export function needsProjectFiles({ spec }: JobNode): boolean {
   return spec.kind === 'azkaban' && spec.type !== 'noop';
+}
+
+/** For thousands of small files, blocking calls cost a fraction of promises. Short turns keep a server answering. */
+async function inTurns(files: Iterable<string>, work: (file: string) => void): Promise<void> {
+  let until = performance.now() + TURN_MS;
+  for (const file of files) {
+    work(file);
+    if (performance.now() < until) continue;
+    await setImmediate();
+    until = performance.now() + TURN_MS;
+  }
 }
 
 async function filesIn(folder: string): Promise<string[]> {
@@ -20,10 +40,14 @@ async function filesIn(folder: string): Promise<string[]> {
 }
 
 export async function copyInto(folder: string, source: string, files: readonly string[]): Promise<void> {
-  for (const parent of new Set(['.', ...files.map(dirname)])) await mkdir(join(folder, parent), { recursive: true });
-  await pMap(files, (file) => copyFile(join(source, file), join(folder, file), constants.COPYFILE_FICLONE), {
-    concurrency: FILES_AT_ONCE,
-  });
+  await inTurns(new Set(['.', ...files.map(dirname)]), (parent) =>
+    mkdirSync(join(folder, parent), { recursive: true }),
+  );
+  await inTurns(files, (file) => copyFileSync(join(source, file), join(folder, file), constants.COPYFILE_FICLONE));
+}
+
+export function removeFrom(folder: string, files: readonly string[]): Promise<void> {
+  return inTurns(files, (file) => existsSync(join(folder, file)) && unlinkSync(join(folder, file)));
 }
 
 /** Fills an absent or empty folder with the project's files, all at once. One that has files already is left alone. */
@@ -45,21 +69,18 @@ export async function seedWorkspace(
   }
 }
 
-async function isSameFile(one: string, other: string): Promise<boolean> {
-  const [a, b] = await Promise.all([stat(one), stat(other)]);
-  return b.isFile() && a.size === b.size && (await readFile(one)).equals(await readFile(other));
-}
-
-/** The files of `source` that are still the same in `folder`, and that no link leads to. */
+/** The files of `source` that are the same in `folder`, and that no link leads to. */
 export async function untouchedFiles(source: string, folder: string): Promise<string[]> {
-  const root = await realpath(folder);
-  const ifUntouched = async (file: string): Promise<string[]> => {
-    const copy = join(root, file);
-    return (await realpath(copy).catch(() => '')) === copy && (await isSameFile(join(source, file), copy))
-      ? [file]
-      : [];
-  };
-  return (await pMap(await filesIn(source), ifUntouched, { concurrency: FILES_AT_ONCE })).flat();
+  const root = realpathSync(folder);
+  const same: string[] = [];
+  await inTurns(await filesIn(source), (file) => {
+    const [original, copy] = [join(source, file), join(root, file)];
+    if (!existsSync(copy) || realpathSync.native(copy) !== copy) return;
+    const stats = lstatSync(copy);
+    if (stats.isFile() && stats.size === lstatSync(original).size && readFileSync(copy).equals(readFileSync(original)))
+      same.push(file);
+  });
+  return same;
 }
 
 /** Brings a workspace that was seeded from the bundle `before` up to the run's own. The jobs' files stay. */
@@ -71,12 +92,15 @@ export async function reseedWorkspace(
 ): Promise<void> {
   const old = await bundles.folderOf(`${run.project}/${before}`);
   const source = await bundles.folderOf(`${run.project}/${run.bundle}`);
-  const oldFiles = new Set(await filesIn(old));
-  const changed: string[] = [];
-  for (const file of await filesIn(source)) {
-    const same = oldFiles.has(file) && (await isSameFile(join(old, file), join(source, file)));
-    if (!same) changed.push(file);
-  }
-  for (const file of oldFiles) if (!existsSync(join(source, file))) await rm(join(folder, file), { force: true });
-  await copyInto(folder, source, changed);
+  const files = new Set(await filesIn(source));
+  const unchanged = new Set(await untouchedFiles(source, old));
+  await removeFrom(
+    folder,
+    (await filesIn(old)).filter((file) => !files.has(file)),
+  );
+  await copyInto(
+    folder,
+    source,
+    [...files].filter((file) => !unchanged.has(file)),
+  );
 }

@@ -15,7 +15,7 @@ const COOKIE = 'azkaban.browser.session.id';
 const sessionKey = (id: string): Key => ({ pk: '#sessions', sk: sha256(id) });
 
 /** The username is the name of a token, and the password is the token. */
-export async function signIn(c: Context, { gate, addressOf }: AppContext, params: Params): Promise<Actor> {
+async function signIn(c: Context, { gate, addressOf }: AppContext, params: Params): Promise<Actor> {
   if (c.req.query('password') !== undefined)
     throw invalid('Incorrect Login. Send the password in the body, not in the URL.');
   try {

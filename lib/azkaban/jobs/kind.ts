@@ -1,4 +1,4 @@
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative, resolve, sep } from 'node:path';
 import { escapeKey, escapeValue } from 'properties-file/escape';
@@ -51,7 +51,7 @@ async function runCommands(attempt: Attempt, scratch: string): Promise<string | 
   const properties = await propertiesOf(attempt, Object.fromEntries(files));
   const cwd = workingDirectory(properties, workspace, spec.folder);
   properties.replace('working.dir', cwd);
-  await mkdir(cwd, { recursive: true });
+  mkdirSync(cwd, { recursive: true });
 
   const commands = await commandsOf(spec.type, properties, cwd);
   const env = {
@@ -61,10 +61,8 @@ async function runCommands(attempt: Attempt, scratch: string): Promise<string | 
     JOB_PROP_FILE: join(scratch, 'job.properties'),
     JOB_OUTPUT_PROP_FILE: join(scratch, 'output.json'),
   };
-  await Promise.all([
-    writeFile(env.JOB_PROP_FILE, propertiesFile(properties)),
-    writeFile(env.JOB_OUTPUT_PROP_FILE, ''),
-  ]);
+  writeFileSync(env.JOB_PROP_FILE, propertiesFile(properties));
+  writeFileSync(env.JOB_OUTPUT_PROP_FILE, '');
   for (const argv of commands) await attempt.pass.services.sandbox.exec({ argv, env, cwd }, attempt.supervision);
   return readOutput(env.JOB_OUTPUT_PROP_FILE, (text) => attempt.log.write(text));
 }
@@ -72,11 +70,11 @@ async function runCommands(attempt: Attempt, scratch: string): Promise<string | 
 export const azkaban: Kind = {
   async start(attempt) {
     if ((attempt.node.spec as SpecOf<'azkaban'>).type === 'noop') return { status: 'SUCCEEDED' };
-    const scratch = await mkdtemp(join(tmpdir(), 'millrace-job-'));
+    const scratch = mkdtempSync(join(tmpdir(), 'millrace-job-'));
     try {
       return { status: 'SUCCEEDED', output: await attempt.save(await runCommands(attempt, scratch)) };
     } finally {
-      await rm(scratch, { recursive: true, force: true });
+      rmSync(scratch, { recursive: true, force: true });
     }
   },
   mayRepeat: () => true,

@@ -5,7 +5,14 @@ import type { JobNode } from '../../model/graph.js';
 import { nameKey } from '../../model/ids.js';
 import type { RunRecord } from '../../model/records.js';
 import type { BundleFolders } from '../../sandbox/bundles.js';
-import { copyInto, needsProjectFiles, reseedWorkspace, seedWorkspace, untouchedFiles } from '../../sandbox/seed.js';
+import {
+  copyInto,
+  needsProjectFiles,
+  removeFrom,
+  reseedWorkspace,
+  seedWorkspace,
+  untouchedFiles,
+} from '../../sandbox/seed.js';
 import type { Workspace, WorkspaceFile, Workspaces } from '../index.js';
 import { filesIn } from './folder-files.js';
 
@@ -48,7 +55,7 @@ export class SharedWorkspaces implements Workspaces {
     if (!bundle || existsSync(`${folder}.tidied`)) return;
     const files = await untouchedFiles(await this.bundles.folderOf(`${run.project}/${bundle}`), folder);
     await writeFile(`${folder}.tidied`, files.map((file) => `${file}\0`).join(''));
-    await Promise.all(files.map((file) => rm(join(folder, file), { force: true })));
+    await removeFrom(folder, files);
   }
 
   private folderOf(run: RunRecord): string {
