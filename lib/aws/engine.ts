@@ -11,6 +11,7 @@ import { MachineRegistry } from '../ports/aws/machine-registry.js';
 import { awsMessenger } from '../ports/aws/messenger.js';
 import { S3Blobs } from '../ports/aws/s3-blobs.js';
 import { managedSecrets } from '../ports/aws/secrets-manager.js';
+import { SqsQueues } from '../ports/aws/sqs-queues.js';
 import { StepFunctions } from '../ports/aws/step-functions.js';
 import type { BlobLinks } from '../ports/blobs.js';
 import { type Clock, systemClock } from '../ports/clock.js';
@@ -20,6 +21,7 @@ import { TravellingWorkspaces } from '../runtime/workspace/travelling.js';
 import { seedWorkspace } from '../sandbox/seed.js';
 import { readBlob } from '../store/payloads.js';
 import { bundleKey } from '../store/projects.js';
+import { readPools } from './pool-settings.js';
 import { type Settings, secretPrefix } from './settings.js';
 
 export interface AwsOptions {
@@ -63,6 +65,7 @@ export function openAws(settings: Settings, options: AwsOptions): AwsEngine {
     sandbox: workbench.sandbox,
     secrets: managedSecrets(secretPrefix(settings.name)),
     messenger: awsMessenger(process.env),
+    queues: new SqsQueues(settings.name, readPools()),
     random: Math.random,
   });
   const machines = new StepFunctions(sfn, new MachineRegistry(sfn, ports, settings), settings.runner);

@@ -1,3 +1,5 @@
+import { invalid } from '../model/errors.js';
+
 /* What a deployment's functions must know of it. The construct puts these in their environment. */
 
 const COMMON = {
@@ -44,6 +46,23 @@ function readAll<Key extends string>(names: Record<Key, string>): Record<Key, st
 
 export const readSettings = (): Settings => readAll(COMMON);
 export const readControlSettings = (): ControlSettings => readAll(CONTROL);
+
+/** A pool's worker creates no machine and reads no token, so it is told only these. */
+const OF_WORKERS = ['name', 'table', 'bucket'] as const;
+
+export function workerEnvironment(settings: Settings): Record<string, string> {
+  return Object.fromEntries(OF_WORKERS.map((key) => [COMMON[key], settings[key]]));
+}
+
+export function readWorkerSettings(): Settings {
+  const missing = OF_WORKERS.map((key) => COMMON[key]).filter((name) => !process.env[name]);
+  if (missing.length > 0)
+    throw invalid(
+      `A worker serves a deployment on AWS, and needs ${missing.join(', ')} from the stack's WorkerCommand output. In local mode, jobs with a pool need no worker.`,
+    );
+  const given = readAll({ name: COMMON.name, table: COMMON.table, bucket: COMMON.bucket });
+  return { ...given, tokenTable: '', runner: '', machineRole: '' };
+}
 
 export function secretPrefix(name: string): string {
   return `millrace/${name}`;

@@ -9,6 +9,7 @@ import type { AddCommands } from './usage/define.js';
 import { deployCommands } from './usage/deploys.js';
 import { inspectCommands } from './usage/inspect.js';
 import { instanceCommands } from './usage/instances.js';
+import { poolCommands } from './usage/pools.js';
 import { projectCommands } from './usage/projects.js';
 import { runCommands } from './usage/runs.js';
 import { scheduleCommands } from './usage/schedules.js';
@@ -22,7 +23,7 @@ const GROUPS: Record<string, AddCommands[]> = {
   'Steer and mend:': [controlCommands, instanceCommands, subtaskCommands],
   'Schedules:': [scheduleCommands],
   'Projects:': [projectCommands, deployCommands],
-  'Server:': [serverCommands, accessCommands],
+  'Server:': [serverCommands, poolCommands, accessCommands],
 };
 
 function explain(error: unknown, asJson: boolean): number {

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import { compile } from '../compiler/compile.js';
-import { conflict } from '../model/errors.js';
+import { conflict, type Problem, refuseOnErrors } from '../model/errors.js';
 import { FlowGraph } from '../model/graph.js';
 import { sha256 } from '../model/ids.js';
+import { unknownPools } from '../model/pools.js';
 import type { ProjectRecord } from '../model/records.js';
 import type { FlowSpec, Manifest } from '../model/spec.js';
 import type { Blobs } from '../ports/blobs.js';
@@ -39,6 +40,16 @@ export async function storeSpec(blobs: Blobs, project: string, flow: FlowSpec): 
 }
 
 export type ProjectVersion = Omit<ProjectRecord, 'version' | 'registeredAt'>;
+
+/** Local mode takes any name. */
+export function poolProblems({ queues }: Pick<Services, 'queues'>, { flows }: Manifest): Problem[] {
+  return queues
+    ? unknownPools(
+        flows,
+        queues.pools.map(({ name }) => name),
+      )
+    : [];
+}
 
 export function checkOwner(current: ProjectRecord | undefined, owner: ProjectRecord['owner']): void {
   if (!current || current.owner === owner) return;
@@ -103,6 +114,7 @@ export async function registerProject(
   { name, manifest, bundle, path, by }: Registration,
 ): Promise<ProjectRecord> {
   const { blobs, machines } = services;
+  refuseOnErrors('InvalidProject', poolProblems(services, manifest));
   const [flows] = await Promise.all([
     pMap(manifest.flows, (flow) => deployFlow(services, name, flow), { concurrency: FLOWS_AT_ONCE }),
     bundle.zip && putOnce(blobs, bundleKey(name, bundle.digest), bundle.zip),

@@ -18,7 +18,7 @@ import {
   registrationFolder,
   registrationKey,
 } from '../store/registrations.js';
-import { activateVersion, checkOwner, deployFlow, putOnce } from './register.js';
+import { activateVersion, checkOwner, deployFlow, poolProblems, putOnce } from './register.js';
 
 /*
  * Step Functions creates one machine a second and a request has 30 s, so a registration is done in rounds. Whoever
@@ -52,12 +52,16 @@ function zipProblems(zip: Uint8Array | undefined): Problem[] {
   }
 }
 
-async function checkSubmission({ store, blobs }: Services, { name, manifest, bundle }: Submission): Promise<void> {
+async function checkSubmission(
+  { store, blobs, queues }: Services,
+  { name, manifest, bundle }: Submission,
+): Promise<void> {
   if (bundle.zip && sha256(bundle.zip) !== bundle.digest)
     throw invalid('The bundle does not have the SHA-256 that was given for it. Upload it again.', 'digest');
   if (!bundle.zip && !(await blobs.has(bundleKey(name, bundle.digest))))
     throw invalid(`Project "${name}" has no bundle with that SHA-256. Upload it.`, 'bundle');
   refuseOnErrors('InvalidProject', [...checkManifest(manifest), ...zipProblems(bundle.zip)]);
+  refuseOnErrors('InvalidProject', poolProblems({ queues }, manifest));
   checkOwner((await findProject(store, name))?.data, 'api');
 }
 

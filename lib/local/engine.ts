@@ -84,6 +84,7 @@ export function openLocal(options: LocalOptions): LocalEngine {
     sandbox: workbench.sandbox,
     secrets: environmentSecrets,
     messenger: localMessenger(process.env),
+    host: { name: 'local', folder: join(data, 'pools') },
     random: Math.random,
   });
   const gate = new StepGate();

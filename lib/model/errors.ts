@@ -68,6 +68,9 @@ export interface Failure {
 
 export const IN_DOUBT = 'InDoubt';
 
+/** The code of work that a pool's worker stopped because it had to leave. */
+export const PREEMPTED = 'Preempted';
+
 /** The code of an embedded flow that only passes on the failure of a job inside it. */
 export const EMBEDDED_FAILURE = 'EmbeddedJobFailed';
 
@@ -104,4 +107,10 @@ export function failureOf(thrown: unknown): Failure {
     stack: typeof stack === 'string' ? stack.slice(0, LIMITS.errorStackLength) : undefined,
     permanent: permanent === true || undefined,
   };
+}
+
+/** Whether work that was told to stop has said that it did so in good order. 75 is a command's EX_TEMPFAIL. */
+export function isHandBack({ code, message }: Failure): boolean {
+  if (code === 'CommandFailed') return /^".*?" exited with code 75[.:]/.test(message);
+  return code === 'AbortError' || code === 'ABORT_ERR';
 }

@@ -1,16 +1,7 @@
+import { type Problem, problemAt } from './errors.js';
 import type { Step } from './events.js';
 import type { FlowSpec, JobSpec } from './spec.js';
-
-/** The limits of worker pools. `docs/pools.md` lists them for users. */
-export const POOL_LIMITS = {
-  /** With the next, what fits in the 4 KB of a function's environment. */
-  pools: 20,
-  fargateServices: 8,
-  slots: 256,
-  filesPerJob: 1000,
-  /** The end of what a start task or a preparation printed, which is kept for a job's log. */
-  taskLogLength: 64 * 1024,
-} as const;
+import { suggest } from './suggest.js';
 
 /** A name on AWS, where it is part of a queue's. Local mode takes any. */
 export const POOL_NAME = /^[A-Za-z][A-Za-z0-9_-]{0,31}$/;
@@ -44,6 +35,8 @@ export interface PoolWorker extends Lane {
   /** Runs that it does not serve, because its start task or their preparation failed. */
   barred: { run: string; epoch: number; message: string }[];
   draining: boolean;
+  /** It is a task of the pool's own service, and not on a host of the user's. */
+  onFargate?: boolean | undefined;
   /** Of its host, where 1 is all. */
   cpu: number;
   memory: number;
@@ -82,4 +75,21 @@ export function lanesOf({ name: pool, spot }: PoolInfo): Lane[] {
 
 export function isListening(worker: PoolWorker, now: number): boolean {
   return worker.expiresAt > now && !worker.draining;
+}
+
+export interface OutputFile {
+  address: string;
+  bytes: number;
+}
+
+/** Everything that registration must refuse where only `known` pools exist. */
+export function unknownPools(flows: readonly FlowSpec[], known: readonly string[]): Problem[] {
+  const users = new Map<string, JobSpec>();
+  for (const job of flows.flatMap(({ jobs }) => jobs))
+    for (const pool of poolsOf(job)) if (!known.includes(pool) && !users.has(pool)) users.set(pool, job);
+  return [...users].map(([pool, job]) => {
+    const hint = known.length > 0 ? `${suggest(pool, [...known])} ` : '';
+    const message = `Job "${job.name}" names the pool "${pool}", which this deployment does not have.`;
+    return problemAt(job.source, `${message} ${hint}The stack adds one with addPool.`);
+  });
 }

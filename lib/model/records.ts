@@ -1,5 +1,6 @@
 import { EMBEDDED_FAILURE, type Failure } from './errors.js';
 import type { JsonObject } from './json.js';
+import type { Queued } from './pools.js';
 import type { RunPolicy } from './schedule-spec.js';
 import { type FailureAction, type FinalRunStatus, isBad, type JobStatus, type RunStatus } from './status.js';
 
@@ -118,10 +119,15 @@ export interface JobRecord {
   status: JobStatus;
   /** How many attempts have begun in this run. */
   attempts: number;
-  /** Attempts that lost their worker and were made again. They do not spend `retries`. */
+  /** Attempts that lost their worker, or were pre-empted, and were made again. They do not spend `retries`. */
   spared?: number | undefined;
   epoch: number;
   lease?: Lease | undefined;
+  queued?: Queued | undefined;
+  /** The pool's worker that last held the lease. */
+  worker?: string | undefined;
+  /** The list of what it uploaded, as JSON. */
+  outputFiles?: Payload | undefined;
   /** RUNNING with no lease: an embedded flow or fan-out whose parts are under way. */
   open?: boolean | undefined;
   /** Which kind of part is under way, for kinds of job that have several. */

@@ -1,11 +1,13 @@
 import { formatDuration } from '../model/duration.js';
 import { type Failure, failureOf } from '../model/errors.js';
 import { enclosingFlows, type JobNode } from '../model/graph.js';
+import { poolOf } from '../model/pools.js';
 import type { JobRecord, Lease, Payload } from '../model/records.js';
 import type { Workspace } from '../ports/index.js';
 import type { HostFunctions, Supervision } from '../ports/sandbox.js';
 import type { JobCall } from '../sandbox/entries/context.js';
 import type { EntryInput, EntryName, EntryOutput } from '../sandbox/entries/index.js';
+import type { WorkerInfo } from '../sdk/pool.js';
 import { jobKey } from '../store/jobs.js';
 import { loadPayload, savePayload } from '../store/payloads.js';
 import { instanceFolder } from '../store/runs.js';
@@ -28,6 +30,8 @@ export type Outcome = { changes?: Partial<JobRecord> } & (
   | { status: 'KILLED' }
   /** The worker died, or had to give the work up, before it could say what happened. */
   | { status: 'LOST' }
+  /** A worker that had to leave stopped it. With no `error`, its code returned all the same. */
+  | { status: 'PREEMPTED'; error: Failure | undefined }
 );
 
 export interface AttemptPlan<T extends { lease?: Lease | undefined }> {
@@ -58,6 +62,7 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
   call!: JobCall;
   readonly masker = new Masker();
   private started = false;
+  private worker: WorkerInfo | undefined;
 
   constructor(readonly plan: AttemptPlan<T>) {
     const { pass, node, job, tenure, invocation, logPart } = plan;
@@ -76,14 +81,18 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
   /** Runs `work` and says how it ended. It never throws, and nothing of the work is left running when it returns. */
   async perform(work: (attempt: this) => Promise<Outcome>): Promise<Outcome> {
     let outcome: Outcome;
+    this.plan.invocation.seat?.onLease();
     try {
       await this.prepare();
       outcome = await work(this);
     } catch (error) {
       outcome = { status: 'FAILED', error: failureOf(error) };
     }
+    this.supervisor.workEnded();
     if (this.keepsFiles(outcome)) {
       try {
+        // A fan-out's worker commits its files itself, which one that has lost its lease must not.
+        if (this.isPart && this.tenure.expiresAt <= this.pass.services.clock.now()) await this.tenure.renew();
         const files = await this.workspace.commit();
         if (files) outcome.changes = { ...outcome.changes, files };
       } catch (error) {
@@ -93,13 +102,17 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     }
     const { reason } = this.supervisor;
     if (reason?.why === 'timeout') outcome = { status: 'FAILED', error: reason.error, changes: outcome.changes };
-    else if (reason) outcome = { status: reason.why === 'killed' ? 'KILLED' : 'LOST', changes: outcome.changes };
+    else if (reason?.why === 'preempted') {
+      const error = outcome.status === 'FAILED' ? outcome.error : undefined;
+      outcome = { status: 'PREEMPTED', error, changes: outcome.changes };
+    } else if (reason) outcome = { status: reason.why === 'killed' ? 'KILLED' : 'LOST', changes: outcome.changes };
     if (outcome.status === 'FAILED') {
       outcome.error = this.masker.maskFailure(outcome.error);
       this.log.write(`${outcome.error.stack ?? `${outcome.error.code}: ${outcome.error.message}`}\n`);
     }
     await this.log.close();
     await this.workspace?.close().catch(this.pass.services.report);
+    if (this.worker) await this.pass.services.site?.leave(this.worker).catch(this.pass.services.report);
     this.supervisor.end();
     return outcome;
   }
@@ -142,11 +155,14 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     return text === undefined ? undefined : savePayload(services.blobs, instanceFolder(run), text);
   }
 
+  private get isPart(): boolean {
+    return this.job.open === true && !this.job.lease;
+  }
+
   /** Files are kept with a success, and with any work that the next attempt will resume and not repeat. */
   private keepsFiles({ status }: Outcome): boolean {
     if (!this.workspace) return false;
-    const isPart = this.job.open && !this.job.lease;
-    if (isPart || (this.tenure.record as Partial<JobRecord>).state) return true;
+    if (this.isPart || (this.tenure.record as Partial<JobRecord>).state) return true;
     return !this.supervisor.reason && (status === 'SUCCEEDED' || status === 'OPEN');
   }
 
@@ -160,6 +176,9 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     if (run.sla || this.pass.graph.spec.sla)
       for (const limit of await slaLimits(this.pass, node, job)) this.supervisor.limit(limit);
     if (node.enclosing) for (const limit of await enclosingLimits(this.pass, node)) this.supervisor.limit(limit);
+    const pool = poolOf(node.spec, this.isPart ? 'work' : 'job');
+    if (pool !== undefined)
+      this.worker = await services.site?.enter(this.pass, pool, this.tenure.id, this.log, this.supervisor.signal);
     const parents = this.plan.parents ?? (await readRecords(this.pass, node.parents));
     this.workspace = await services.workspaces.open(run, node, { graph: this.pass.graph, job, parents });
     this.call = {
@@ -175,6 +194,7 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
       state: job.state && (await loadPayload(services.blobs, job.state)),
       workspace: this.workspace.folder,
       secrets: this.secrets,
+      worker: this.worker,
     };
   }
 

@@ -1,8 +1,9 @@
 import { type PassRef, Signal } from '../model/events.js';
 import type { Json } from '../model/json.js';
 import { isFinal } from '../model/status.js';
+import { poolFor } from '../pools/dispatch.js';
 import { readFacts } from './facts.js';
-import { attemptJob, leaveJob, retryLater, settleJob } from './job-step.js';
+import { attemptJob, leaveJob, queueJob, retryLater, settleJob } from './job-step.js';
 import { closingOf } from './kinds/index.js';
 import { enterPass, type Invocation } from './pass.js';
 import type { Services } from './services.js';
@@ -22,6 +23,7 @@ export async function closeStep(services: Services, at: PassRef, index: number, 
     if ('on' in closing) throw held(closing);
     if ('again' in closing) throw new Signal('Yielded', `Job "${node.name}" has more parts to run.`);
     if ('status' in closing) await settleJob(pass, facts, closing);
+    else if (poolFor(pass, node, 'close')) await queueJob(pass, facts, 'close');
     else await attemptJob(pass, facts, { ...job, phase: closing.phase }, invocation, closing.work);
   }
 }

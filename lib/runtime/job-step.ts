@@ -4,6 +4,9 @@ import type { JobNode } from '../model/graph.js';
 import type { Json } from '../model/json.js';
 import { CONTINUED, isOwnFailure, type JobRecord } from '../model/records.js';
 import { isFinal } from '../model/status.js';
+import { broadcast } from '../pools/broadcast.js';
+import { enqueue, poolFor, queueFailure } from '../pools/dispatch.js';
+import { startWithFiles } from '../pools/job.js';
 import { sleep } from '../ports/clock.js';
 import type { WriteOptions } from '../ports/store.js';
 import { jobKey, setSlot } from '../store/jobs.js';
@@ -43,6 +46,7 @@ export async function attemptJob(
   const { services, run } = pass;
   const { node } = facts;
   const job = { ...claimed, lease: newLease(services) };
+  if (invocation.seat) Object.assign(job, { queued: undefined, worker: services.host?.name });
   if (!(await writeJob(pass, facts, { record: job, along: setSlot(run.id, facts.slots, node.index, true) })))
     return undefined;
   const tenure = new Tenure<JobRecord>(services, jobKey(run.id, node.index), job, facts.version + 1);
@@ -70,13 +74,35 @@ export async function settleJob(
   return (await writeJob(pass, facts, change, DEFERRED)) ? change.record : undefined;
 }
 
+/** Hands the job's next piece of work to its pool and is held until a worker has done it, or fails it at its queueTimeout. */
+export async function queueJob(
+  pass: Pass,
+  facts: Facts,
+  op: 'job' | 'close',
+  belowFailure = facts.job.belowFailure,
+): Promise<JobRecord | undefined> {
+  const { node, job, version, slots } = facts;
+  const { id, epoch } = pass.run;
+  const error = queueFailure(pass, node, job.queued);
+  if (error) return settleJob(pass, facts, { status: 'FAILED', error });
+  if (job.queued) throw held({ on: 'job', job: node.index });
+  const status = job.status === 'READY' ? 'QUEUED' : job.status;
+  const record: JobRecord = { ...job, status, notBefore: undefined, belowFailure, epoch };
+  // It takes its slot now, so that no worker receives a job that may not start.
+  const along = setSlot(id, slots, node.index, true);
+  await enqueue(pass, { op, job: node.index }, { key: jobKey(id, node.index), record, version, along });
+  return undefined;
+}
+
 async function work(attempt: Attempt): Promise<Outcome> {
   const isAsked = attempt.node.spec.when && attempt.job.phase !== CONTINUED;
   if (isAsked && !(await attempt.enter('when', {}))) return { status: 'SKIPPED' };
-  return kindOf(attempt.node).start(attempt);
+  if (attempt.node.spec.pool === undefined) return kindOf(attempt.node).start(attempt);
+  return attempt.node.spec.broadcast ? broadcast(attempt) : startWithFiles(attempt);
 }
 
-function start(
+/** Makes the attempt of a job that admission lets run. */
+export function startJob(
   pass: Pass,
   facts: Facts,
   belowFailure: boolean | undefined,
@@ -152,7 +178,8 @@ export async function jobStep(services: Services, at: PassRef, index: number, in
       case 'end': {
         const endedAt = job.keptAs ? job.endedAt : now;
         const record = { ...job, status: admission.status, belowFailure: admission.belowFailure, epoch, endedAt };
-        if (await writeJob(pass, facts, { record }, DEFERRED)) settled = record;
+        const along = setSlot(pass.run.id, facts.slots, index, false);
+        if (await writeJob(pass, facts, { record, along }, DEFERRED)) settled = record;
         break;
       }
       case 'queue': {
@@ -166,7 +193,9 @@ export async function jobStep(services: Services, at: PassRef, index: number, in
         break;
       case 'run':
         if (attempted) return retryLater(pass, node);
-        settled = await start(pass, facts, admission.belowFailure, invocation);
+        settled = poolFor(pass, node, 'job')
+          ? await queueJob(pass, facts, 'job', admission.belowFailure)
+          : await startJob(pass, facts, admission.belowFailure, invocation);
         attempted = settled !== undefined && Boolean(node.spec.retries);
         break;
     }

@@ -6,8 +6,8 @@ import type { Services } from './services.js';
 export const LEASE_MS = 30_000;
 const WRITE_RETRY_MS = 500;
 
-export function newLease({ clock, presence, newId }: Services): Lease {
-  return { id: newId(), holder: presence.id, expiresAt: clock.now() + LEASE_MS };
+export function newLease({ clock, presence, newId, leaseMs = LEASE_MS }: Services): Lease {
+  return { id: newId(), holder: presence.id, expiresAt: clock.now() + leaseMs };
 }
 
 export function isLive({ clock, presence }: Services, lease: Lease | undefined): boolean {
@@ -52,7 +52,7 @@ export class Tenure<T extends { lease?: Lease | undefined }> {
   }
 
   renew(): Promise<T> {
-    const expiresAt = this.services.clock.now() + LEASE_MS;
+    const expiresAt = this.services.clock.now() + (this.services.leaseMs ?? LEASE_MS);
     return this.update((record) => ({ record: { ...record, lease: { ...record.lease, expiresAt } } }));
   }
 

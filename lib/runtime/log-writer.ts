@@ -19,7 +19,7 @@ export class LogWriter {
 
   constructor(
     private readonly services: Services,
-    private readonly log: LogRef,
+    readonly log: LogRef,
     private readonly secrets: Masker,
   ) {}
 

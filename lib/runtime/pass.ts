@@ -8,6 +8,14 @@ import type { Services } from './services.js';
 export interface Invocation {
   /** When the platform will end the call. Long work must have yielded or stopped by then. */
   deadline?: number | undefined;
+  /** Set on a pool's worker. */
+  seat?: {
+    /** The worker is draining. Work that can go on elsewhere should yield. */
+    leaving: AbortSignal;
+    /** The worker cannot wait any longer. */
+    preempting: AbortSignal;
+    onLease(): void;
+  };
 }
 
 /** A run, as one state of one pass has just read it. */

@@ -1,4 +1,5 @@
 import { sortableIds } from '../model/ids.js';
+import { Site } from '../pools/site.js';
 import type { Cancel } from '../ports/clock.js';
 import type { Ports } from '../ports/index.js';
 import { FlowCache } from '../store/projects.js';
@@ -24,6 +25,8 @@ export class RunChanges {
 export interface Services extends Ports {
   flows: FlowCache;
   changes: RunChanges;
+  /** Set where jobs with a pool run. */
+  site: Site | undefined;
   /** A unique id that sorts by time. */
   newId(): string;
 }
@@ -33,6 +36,7 @@ export function createServices(ports: Ports): Services {
     ...ports,
     flows: new FlowCache(ports.blobs),
     changes: new RunChanges(),
+    site: ports.host && new Site(ports.host),
     newId: sortableIds(() => ports.clock.now(), ports.random),
   };
 }

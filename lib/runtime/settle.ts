@@ -1,5 +1,5 @@
 import { isAbsorbed } from '../model/admission.js';
-import { EMBEDDED_FAILURE, type Failure, IN_DOUBT } from '../model/errors.js';
+import { EMBEDDED_FAILURE, type Failure, IN_DOUBT, isHandBack, PREEMPTED } from '../model/errors.js';
 import type { JobNode } from '../model/graph.js';
 import { CONTINUED, isOwnFailure, type JobRecord, type RunRecord, reopened } from '../model/records.js';
 import { retriesOf } from '../model/run-settings.js';
@@ -43,6 +43,22 @@ function lost(run: RunRecord, node: JobNode, job: JobRecord, mayRepeat: boolean)
   return failed(run, node, job, mayRepeat || node.spec.failover ? workerLost : inDoubt);
 }
 
+function preempted(
+  run: RunRecord,
+  node: JobNode,
+  job: JobRecord,
+  error: Failure | undefined,
+  mayRepeat: boolean,
+): JobRecord {
+  // A job that asks for retries has agreed to run again after it was cut short, as by a timeout.
+  const isClean = error && (isHandBack(error) || (!error.permanent && retriesOf(run, node) > 0));
+  if (isClean || mayRepeat || node.spec.failover) {
+    const message = 'Its worker had to leave, so the job went back to the queue.';
+    return reopened({ ...job, status: 'FAILED', error: { code: PREEMPTED, message }, spared: (job.spared ?? 0) + 1 });
+  }
+  return failed(run, node, job, { ...inDoubt, message: inDoubt.message.replace('died', 'had to leave') });
+}
+
 function nextRecord(
   run: RunRecord,
   node: JobNode,
@@ -63,6 +79,8 @@ function nextRecord(
       return { ...job, status: 'KILLED' };
     case 'FAILED':
       return failed(run, node, job, outcome.error);
+    case 'PREEMPTED':
+      return preempted(run, node, job, outcome.error, mayRepeat);
     case 'LOST':
       return lost(run, node, job, mayRepeat);
   }
@@ -82,7 +100,14 @@ export async function settlement(
   mayRepeat: boolean,
 ): Promise<Change<JobRecord>> {
   const { store, clock } = pass.services;
-  const record = nextRecord(pass.run, node, before, outcome, clock.now(), mayRepeat);
+  const record = nextRecord(
+    pass.run,
+    node,
+    before.queued ? { ...before, queued: undefined } : before,
+    outcome,
+    clock.now(),
+    mayRepeat,
+  );
   const along: Write[] = usesSlot(pass, node)
     ? setSlot(pass.run.id, await readSlots(store, pass.run.id), node.index, record.open === true)
     : [];

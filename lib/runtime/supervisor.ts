@@ -1,6 +1,6 @@
 import { mustStop, mustWindDown } from '../model/admission.js';
 import { formatDuration } from '../model/duration.js';
-import type { Failure } from '../model/errors.js';
+import { type Failure, JobError, PREEMPTED } from '../model/errors.js';
 import type { JobNode } from '../model/graph.js';
 import type { Lease } from '../model/records.js';
 import { type Cancel, repeat } from '../ports/clock.js';
@@ -14,7 +14,7 @@ export const DEFAULT_GRACE_MS = 5000;
 /** Time kept back from the platform's limit, beyond the job's grace, to record how it ended. */
 const SETTLE_MARGIN_MS = 5000;
 
-export type StopReason = { why: 'killed' } | { why: 'leaseLost' } | { why: 'timeout'; error: Failure };
+export type StopReason = { why: 'killed' | 'leaseLost' | 'preempted' } | { why: 'timeout'; error: Failure };
 
 export interface TimeLimit {
   at: number;
@@ -34,12 +34,13 @@ export class Supervisor {
   readonly cutOffAt: number | undefined;
   private readonly controller = new AbortController();
   private readonly cleanUps: Cancel[];
+  private readonly seat: Invocation['seat'];
 
   constructor(
     private readonly pass: Pass,
     private readonly node: JobNode,
     private readonly tenure: Tenure<{ lease?: Lease | undefined }>,
-    { deadline }: Invocation,
+    { deadline, seat }: Invocation,
   ) {
     const { clock, changes, report } = pass.services;
     this.windingDown = mustWindDown(pass.run, node);
@@ -47,6 +48,9 @@ export class Supervisor {
       repeat(clock, CHECK_MS, () => this.check(), report),
       changes.listen(pass.run.id, () => void this.checkKill().catch(report)),
     ];
+    this.seat = seat;
+    if (seat?.preempting.aborted) this.preempt();
+    seat?.preempting.addEventListener('abort', this.preempt);
     if (deadline === undefined) return;
     const at = deadline - this.graceMs - SETTLE_MARGIN_MS;
     this.cutOffAt = at;
@@ -58,6 +62,11 @@ export class Supervisor {
 
   get signal(): AbortSignal {
     return this.controller.signal;
+  }
+
+  /** Its worker is leaving. Long work should save its place, and go on elsewhere. */
+  get mustYield(): boolean {
+    return this.seat?.leaving.aborted === true;
   }
 
   get graceMs(): number {
@@ -76,13 +85,24 @@ export class Supervisor {
     this.controller.abort();
   }
 
+  /** The work has ended, so there is nothing left to pre-empt. */
+  workEnded(): void {
+    this.seat?.preempting.removeEventListener('abort', this.preempt);
+  }
+
   end(): void {
     for (const cleanUp of this.cleanUps) cleanUp();
   }
 
+  private readonly preempt = (): void => {
+    // Code that has to be stopped by force fails with this, and code that heeds its signal with an AbortError.
+    this.controller.abort(new JobError(PREEMPTED, 'Its worker had to stop it.'));
+    this.stop({ why: 'preempted' });
+  };
+
   private async check(): Promise<void> {
-    const { clock } = this.pass.services;
-    if (this.tenure.expiresAt - clock.now() < (LEASE_MS * 2) / 3) {
+    const { clock, leaseMs = LEASE_MS } = this.pass.services;
+    if (this.tenure.expiresAt - clock.now() < (leaseMs * 2) / 3) {
       // The work must be over before anyone else may take its place, however long the store takes to answer.
       const giveUpIn = Math.max(this.tenure.expiresAt - clock.now() - this.graceMs, CHECK_MS * 2);
       const cancel = clock.after(giveUpIn, () => this.stop({ why: 'leaseLost' }));

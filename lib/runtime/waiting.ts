@@ -2,6 +2,7 @@ import { admit, type Hold, holdOnEnd } from '../model/admission.js';
 import { Signal, type StepEvent } from '../model/events.js';
 import type { JobNode } from '../model/graph.js';
 import { slotsOf } from '../model/run-settings.js';
+import { holdInQueue } from '../pools/dispatch.js';
 import type { Item, Key } from '../ports/store.js';
 import { readJobs, readSlots } from '../store/jobs.js';
 import { allWaiters, topicOf, type Waiter, waiterKey, waitersOn } from '../store/waiters.js';
@@ -31,9 +32,11 @@ async function holdOn(pass: Pass, step: StepEvent): Promise<Hold | undefined> {
   if (step.op === 'close') {
     if (facts.leaseIsLive) return { on: 'job', job: step.job };
     const closing = facts.job.open && !facts.job.lease ? await closingOf(pass, node, facts.job) : undefined;
+    if (closing && 'work' in closing) return holdInQueue(pass, node, facts.job.queued);
     return closing && 'on' in closing ? closing : undefined;
   }
   const admission = admit(facts);
+  if (admission.verdict === 'run') return holdInQueue(pass, node, facts.job.queued);
   if (admission.verdict !== 'hold') return undefined;
   return admission.hold.on === 'time' && admission.hold.until - facts.now <= SHORT_DELAY_MS
     ? undefined

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
-import { type Failure, failureOf } from '../model/errors.js';
+import { type Failure, failureOf, PREEMPTED } from '../model/errors.js';
 import type { SandboxCall } from '../ports/sandbox.js';
 import { markRead } from './outbox.js';
 import { ProcessTree } from './process-tree.js';
@@ -106,7 +106,7 @@ export class JobThread {
     const call = this.sent.at(-1);
     if (call?.request !== request) return;
     const { tag, signal, graceMs = 0 } = request;
-    this.send({ type: 'abort' });
+    this.send({ type: 'abort', preempted: signal?.reason?.code === PREEMPTED });
     new ProcessTree(tag).signal('SIGTERM');
     call.forceAt = performance.now() + graceMs;
     const force = (): void => {

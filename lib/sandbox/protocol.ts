@@ -27,7 +27,7 @@ export interface Result {
 
 export type ToThread =
   | { type: 'calls'; calls: CallMessage[] }
-  | { type: 'abort' }
+  | { type: 'abort'; preempted: boolean }
   | { type: 'answer'; id: number; value?: unknown; failure?: Failure };
 
 export type FromThread =
@@ -39,3 +39,6 @@ export type FromThread =
 export function errorFrom({ message, ...rest }: Failure): Error {
   return Object.assign(new Error(message), rest);
 }
+
+/** The reason of `ctx.signal` when a pool's worker has to leave. */
+export const PREEMPTION = Object.assign(new Error('The worker has to leave.'), { name: 'AbortError' });

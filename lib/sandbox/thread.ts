@@ -13,6 +13,7 @@ import {
   CODE_FILE,
   errorFrom,
   type FromThread,
+  PREEMPTION,
   SDK_GLOBAL,
   TAG_VARIABLE,
   type ToThread,
@@ -114,7 +115,8 @@ function receive(message: ToThread): void {
   if (message.type === 'calls') {
     ahead.push(...message.calls);
     serveNext();
-  } else if (message.type === 'abort') current && controllerOf(current).abort();
+  } else if (message.type === 'abort')
+    current && controllerOf(current).abort(message.preempted ? PREEMPTION : undefined);
   else {
     const waiting = answers.get(message.id);
     answers.delete(message.id);

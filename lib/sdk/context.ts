@@ -1,3 +1,5 @@
+import type { WorkerInfo } from './pool.js';
+
 /** Writes a line to the attempt's log, formatted as `console.log` would. `console` goes to the same log. */
 export interface Log {
   (...values: unknown[]): void;
@@ -33,6 +35,8 @@ export interface Context<
   checkpoint(): Promise<void>;
   /** A folder that the run's jobs share. */
   readonly workspace: string;
+  /** The worker and its folders, for code that runs on a pool. */
+  readonly worker: WorkerInfo | undefined;
   /** The values of the job's `secrets`. They are masked in logs and errors. */
   readonly secrets: Readonly<Record<Secret, string>>;
 }

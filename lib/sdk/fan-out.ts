@@ -2,6 +2,7 @@ import type { Duration } from '../model/duration.js';
 import type { Stored } from '../model/json.js';
 import type { Dispatch } from '../model/subtasks/limits.js';
 import type { Awaitable } from './options.js';
+import type { Placement } from './pool.js';
 
 export interface SubtaskResult<Item, Result> {
   id: string;
@@ -39,6 +40,8 @@ export interface FanOutOptions<Ctx, Item, Result, Output> {
   each(item: Stored<Item>, ctx: Ctx & SubtaskContext<Item>): Awaitable<Result>;
   /** Runs once, after every subtask has ended, failed ones included. What it returns is the job's output. */
   reduce?(results: AsyncIterable<SubtaskResult<Item, Result>>, ctx: Ctx): Awaitable<Output>;
+  /** Where `split` and `reduce` run, apart from the subtasks. False is Lambda. @default the job's `pool` */
+  coordinatorPool?: NonNullable<Placement['pool']>;
   /** @default 4 */
   workers?: number;
   /** Subtasks at once in each worker. @default 5 */

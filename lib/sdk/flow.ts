@@ -19,6 +19,7 @@ export interface Declaration {
   readonly kind: 'job' | 'command' | 'fanOut' | 'chunks' | 'embed';
   readonly name: string;
   readonly options: Readonly<Record<string, unknown>>;
+  readonly broadcast?: true;
   /** Its stack tells which line made the declaration. */
   readonly origin: Error;
 }
@@ -91,6 +92,29 @@ export class Flow<Params = Record<string, string>> {
       CommandOptions<JobContext<Params, Parents, Always, Secret>>,
   ): Job<undefined, Name> {
     return this.declare('command', name, options);
+  }
+
+  /** A job that runs a function or a program once on every live worker of its pool. Its output is theirs, by name. */
+  broadcast<
+    Name extends string,
+    Output = undefined,
+    const Parents extends After = NoParents,
+    Always extends boolean = false,
+    Secret extends string = never,
+    Verdict extends boolean = never,
+  >(
+    name: Name,
+    options: Options<Params, Parents, Always, Secret, Verdict> &
+      (
+        | RunOptions<JobContext<Params, Parents, Always, Secret>, Output>
+        | CommandOptions<JobContext<Params, Parents, Always, Secret>>
+      ),
+  ): Job<
+    OutputOf<Record<string, undefined extends Output ? Exclude<Output, undefined> | null : Output>, Verdict>,
+    Name
+  > {
+    const kind = 'command' in Object(options) ? 'command' : 'job';
+    return Object.assign(this.declare(kind, name, options), { broadcast: true });
   }
 
   /** A job that splits a list into subtasks, runs them side by side and reduces their results. */

@@ -11,4 +11,5 @@ export { readCursor } from './io/cursor.js';
 export { readJsonLines, writeJsonLines } from './io/json-lines.js';
 export type { Reader } from './io/reader.js';
 export type { FlowOptions, Job } from './options.js';
+export { type Pool, pool, type WorkerInfo } from './pool.js';
 export type { BusinessCalendar, NotifyOptions, ScheduleOptions, Sla } from './schedule.js';

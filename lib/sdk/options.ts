@@ -1,6 +1,7 @@
 import type { Duration } from '../model/duration.js';
 import type { FailureAction } from '../model/status.js';
 import type { Context } from './context.js';
+import type { FileOptions, Placement, PoolTask, RunTaskContext } from './pool.js';
 import type { NotifyOptions, Sla } from './schedule.js';
 
 export type Awaitable<T> = T | PromiseLike<T>;
@@ -35,7 +36,7 @@ export interface ParamsSchema<Params = unknown> {
   parse(input: unknown): Params;
 }
 
-export interface FlowOptions<Params> {
+export interface FlowOptions<Params> extends Placement {
   description?: string;
   /** Without a schema, any parameters are taken, as strings. */
   params?: ParamsSchema<Params>;
@@ -50,10 +51,14 @@ export interface FlowOptions<Params> {
   /** Who hears of the flow's runs, however they are launched. */
   notify?: NotifyOptions;
   sla?: Sla | readonly Sla[];
+  /** Runs once on each pool's worker, before the run's first job there. A failure keeps the run off that worker. */
+  prepare?: PoolTask<RunTaskContext<NoInfer<Params>>>;
+  /** Runs on each worker that the run has used, when the run ends, however it ends. */
+  release?: PoolTask<RunTaskContext<NoInfer<Params>>>;
 }
 
 /** Options that every kind of job takes. */
-export interface CommonOptions<Parents extends After, Always extends boolean, Secret extends string> {
+export interface CommonOptions<Parents extends After, Always extends boolean, Secret extends string> extends Placement {
   after?: Parents;
   /** Further attempts after a failure. @default 0 */
   retries?: number;
@@ -70,8 +75,6 @@ export interface CommonOptions<Parents extends After, Always extends boolean, Se
   allowStartIfComplete?: boolean;
   /** In how many runs of an instance the job may begin. A restart that would need one more is refused. */
   startLimit?: number;
-  /** Run on a worker pool rather than on Lambda. */
-  pool?: string;
   secrets?: readonly Secret[];
 }
 
@@ -80,7 +83,7 @@ export interface Conditional<Ctx, Verdict> {
   when?(ctx: Ctx): Awaitable<Verdict>;
 }
 
-export interface RunOptions<Ctx, Output> {
+export interface RunOptions<Ctx, Output> extends FileOptions<Ctx> {
   /** What it returns is stored as JSON and becomes the job's output. */
   run(ctx: Ctx): Awaitable<Output>;
 }
@@ -88,7 +91,7 @@ export interface RunOptions<Ctx, Output> {
 /** A `file:` URL, as from `new URL('./etl.py', import.meta.url)`, is passed as its path. */
 export type CommandArguments = readonly (string | number | URL)[];
 
-export interface CommandOptions<Ctx> {
+export interface CommandOptions<Ctx> extends FileOptions<Ctx> {
   /**
    * A program and its arguments, run with no shell in the workspace. Fixed text runs in `sh -c`; a function must
    * return a list, so that no value can become shell syntax.

@@ -59,6 +59,7 @@ export class StubbedCode extends ProjectCode {
       ({
         ...Object.fromEntries(Object.entries(job).filter(([field]) => PLAIN_JOB_FIELDS.includes(field))),
         kind: 'job',
+        pool: undefined,
         secrets: job.secrets?.filter((name) => Object.hasOwn(secrets, name)),
       }) as JobSpec;
     const jobs = flow.jobs.filter(({ name }) => !isHidden(this.job(flow.name, name)));

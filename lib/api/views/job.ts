@@ -4,6 +4,7 @@ import type { JobNode } from '../../model/graph.js';
 import type { JobRecord, Payload } from '../../model/records.js';
 import { slotsOf } from '../../model/run-settings.js';
 import { isFinal, JOB_STATUSES, type JobStatus } from '../../model/status.js';
+import { describeQueued } from '../../pools/queued.js';
 import { kindOf } from '../../runtime/kinds/index.js';
 import type { Pass as RunPass } from '../../runtime/pass.js';
 import { readJobs } from '../../store/jobs.js';
@@ -27,6 +28,8 @@ export const jobView = z.object({
   outputOmitted: z.boolean().optional().describe('The output did not fit this answer. Ask for the job alone.'),
   counts: z.record(z.string(), z.number()).nullable(),
   waitingFor: z.string().nullable(),
+  worker: z.string().nullable().describe("The pool's worker that last had the job"),
+  outputFiles: z.array(z.object({ address: z.string(), bytes: z.int() })),
   carriedFrom: z.string().nullable().describe('The earlier run that did the work'),
   markedSucceeded: decisionView.nullable(),
   pastAttempts: z.array(z.object({ attempt: z.int(), status, ...span })),
@@ -107,8 +110,10 @@ export async function viewJobs(
       step.op === 'job' && step.at.run === run.id ? [[step.job, hold] as const] : [],
     ),
   );
+  const queued = await describeQueued(pass, jobs);
   const view = async (node: JobNode): Promise<[string, JobView]> => {
     const job = jobs[node.index] as JobRecord;
+    const files = job.outputFiles && budget.admits(job.outputFiles) ? job.outputFiles : undefined;
     const omitted = job.output !== undefined && !budget.admits(job.output);
     const output = omitted ? undefined : await loadPayload(services.blobs, job.output);
     return [
@@ -122,10 +127,12 @@ export async function viewJobs(
         startedAt: isoTime(job.startedAt),
         endedAt: isoTime(job.endedAt),
         output: output === undefined ? null : JSON.parse(output),
-        ...(omitted && { outputOmitted: true }),
+        ...((omitted || files !== job.outputFiles) && { outputOmitted: true }),
         error: viewError(job.error),
         counts: (job.open ? await kindOf(node).counts?.(services, job) : undefined) ?? job.counts ?? null,
-        waitingFor: waitingFor(pass, node, jobs, holds.get(node.index)),
+        waitingFor: queued.get(node.index) ?? waitingFor(pass, node, jobs, holds.get(node.index)),
+        worker: job.worker ?? null,
+        outputFiles: JSON.parse((await loadPayload(services.blobs, files)) ?? '[]'),
         carriedFrom: job.carriedFrom ?? null,
         markedSucceeded: viewDecision(job.markedSucceeded),
         pastAttempts: (job.pastAttempts ?? []).map((past) => ({

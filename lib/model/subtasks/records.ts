@@ -1,5 +1,6 @@
 import type { Failure } from '../errors.js';
 import type { JsonObject } from '../json.js';
+import type { Queued } from '../pools.js';
 import type { JobRecord, Lease, Payload } from '../records.js';
 import type { Marks, Runs, Tally } from './marks.js';
 
@@ -48,6 +49,9 @@ export interface InFlight {
 
 export interface WorkerRecord {
   lease?: Lease | undefined;
+  queued?: Queued | undefined;
+  /** Its last turn was on a pool and left nothing to do. The state that waited for the turn clears this. */
+  finished?: boolean | undefined;
   /** The pages in which it holds claims. */
   pages: number[];
   /** What it has changed in the ledger. */

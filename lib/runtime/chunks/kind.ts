@@ -39,7 +39,7 @@ export const chunks: Kind = {
         const along =
           skips.length > 0 ? [putSkips(series, '', skipped - skips.length, await packSkips(attempt, skips))] : [];
         await attempt.tenure.update((record) => ({ record: { ...record, progress, state, counts }, along }));
-        return attempt.supervisor.windingDown || isTimeShort();
+        return attempt.supervisor.windingDown || attempt.supervisor.mustYield || isTimeShort();
       },
     };
     const output = await attempt.enter('chunks', { progress: await loadPayload(services.blobs, before?.saved) }, host);

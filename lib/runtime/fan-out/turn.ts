@@ -109,7 +109,8 @@ export class Turn {
 
   private get mustEnd(): boolean {
     const { supervisor } = this.attempt;
-    return supervisor.reason !== undefined || supervisor.windingDown || this.services.clock.now() >= this.yieldAt;
+    const isTold = supervisor.reason !== undefined || supervisor.windingDown || supervisor.mustYield;
+    return isTold || this.services.clock.now() >= this.yieldAt;
   }
 
   private async loop(): Promise<TurnEnd | Failure> {
@@ -182,6 +183,7 @@ export class Turn {
       const failure = this.attempt.maskFailure(failureOf(error));
       // A call that never reached a thread is refused with the signal's own reason.
       if (error === supervisor.signal.reason) await this.settle({ fate: 'unstarted' });
+      else if (supervisor.reason?.why === 'preempted') await this.settle({ fate: 'lost', cause: 'it had to leave' });
       else if (supervisor.reason && this.isDraining && !this.wasBlocked) await this.settle({ fate: 'cancelled' });
       else {
         const blocked = this.wasBlocked
@@ -224,6 +226,7 @@ export class Turn {
       worker: this.worker,
       concurrency: spec.concurrency,
       retries: spec.subtaskRetries ?? 0,
+      failover: spec.failover,
       timeout: spec.subtaskTimeout,
       graceMs,
       rate: this.rate,

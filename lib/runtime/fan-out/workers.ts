@@ -5,6 +5,7 @@ import type { JobNode } from '../../model/graph.js';
 import type { Json } from '../../model/json.js';
 import type { JobRecord } from '../../model/records.js';
 import { type Sealed, sealedOf, type WorkerRecord } from '../../model/subtasks/records.js';
+import { enqueue, isWaiting, poolFor, queueFailure } from '../../pools/dispatch.js';
 import { ABSENT, type Item } from '../../ports/store.js';
 import { jobKey } from '../../store/jobs.js';
 import { workerKey } from '../../store/subtasks.js';
@@ -14,6 +15,8 @@ import { enterPass, type Invocation, type Pass } from '../pass.js';
 import type { Services } from '../services.js';
 import { held, wake } from '../waiting.js';
 import { Turn, type TurnEnd } from './turn.js';
+
+const FRESH: WorkerRecord = { pages: [], tally: {}, inFlight: [] };
 
 /** One worker of an open fan-out, as the store has it. */
 export interface WorkerFacts {
@@ -44,8 +47,9 @@ export async function readWorker(pass: Pass, node: JobNode, worker: number): Pro
 }
 
 function holdOn({ pass, node, sealed, worker, item }: WorkerFacts): Hold | undefined {
-  const { lease, resume } = item?.data ?? {};
-  if (isLive(pass.services, lease)) return { on: 'worker', job: node.index, worker };
+  const { lease, resume, queued } = item?.data ?? {};
+  const isQueued = isWaiting(pass, node, queued) && !isEnding(pass, node);
+  if (isQueued || isLive(pass.services, lease)) return { on: 'worker', job: node.index, worker };
   if (resume?.revision !== sealed.revision || isEnding(pass, node)) return undefined;
   return resume.at > pass.services.clock.now() ? { on: 'time', until: resume.at } : undefined;
 }
@@ -62,7 +66,8 @@ async function perform(attempt: Attempt<WorkerRecord>, worker: number): Promise<
   const outcome = await attempt.perform(async () => {
     try {
       await turn.settle({ fate: 'lost' });
-      const result = isEnding(attempt.pass, attempt.node) ? end : await turn.run();
+      const onlySettles = isEnding(attempt.pass, attempt.node) || attempt.tenure.record.error;
+      const result = onlySettles ? end : await turn.run();
       if ('code' in result) return { status: 'FAILED', error: result };
       end = result;
     } catch (error) {
@@ -85,8 +90,8 @@ export async function takeTurn(facts: WorkerFacts, invocation: Invocation): Prom
   const { services } = pass;
   const key = workerKey(sealed, worker);
   const version = item?.version ?? ABSENT;
-  const before = item?.data ?? { pages: [], tally: {}, inFlight: [] };
-  const record: WorkerRecord = { ...before, resume: undefined, lease: newLease(services) };
+  const before = item?.data ?? FRESH;
+  const record: WorkerRecord = { ...before, resume: undefined, queued: undefined, lease: newLease(services) };
   if (!(await services.store.write([{ put: key, data: record, expect: version }], { deferSync: true }))) return true;
   if (before.lease) await services.sandbox.endOrphans(before.lease.id);
   const tenure = new Tenure(services, key, record, version + 1);
@@ -95,7 +100,7 @@ export async function takeTurn(facts: WorkerFacts, invocation: Invocation): Prom
   try {
     const attempt = new Attempt({ pass, node, job, tenure, invocation, logPart: `worker-${worker}` });
     const { again, resume, error = before.error } = await perform(attempt, worker);
-    await release({ resume, error });
+    await release({ resume, error, finished: invocation.seat && !again });
     await wake(services, pass.run.id, { on: 'worker', job: node.index, worker });
     return again;
   } catch (error) {
@@ -111,6 +116,21 @@ export function needsTurn({ pass, node, item }: WorkerFacts): boolean {
   return isUnsettled(item?.data) || !(item?.data.error || isEnding(pass, node));
 }
 
+/** Hands the next turn to the job's pool, or takes note of how the last one there ended. Returns whether one is needed. */
+async function queueTurn({ pass, node, sealed, worker, item }: WorkerFacts): Promise<boolean> {
+  const { data: before = FRESH, version = ABSENT } = item ?? {};
+  const key = workerKey(sealed, worker);
+  const error = queueFailure(pass, node, before.queued);
+  if (error || before.finished) {
+    const data = { ...before, queued: undefined, finished: undefined, error };
+    return !(await pass.services.store.write([{ put: key, data, expect: version }])) || isUnsettled(data);
+  }
+  // Removing a lapsed lease keeps its holder from going on.
+  const record = { ...before, lease: undefined, resume: undefined };
+  await enqueue(pass, { op: 'work', job: node.index, worker }, { key, record, version });
+  throw held({ on: 'worker', job: node.index, worker });
+}
+
 /** One iteration of a fan-out's Map state. */
 export async function workStep(
   services: Services,
@@ -124,7 +144,9 @@ export async function workStep(
   if (!facts) return {};
   const hold = holdOn(facts);
   if (hold) throw held(hold);
-  if (needsTurn(facts) && (await takeTurn(facts, invocation)))
+  // A turn that only settles runs none of the job's code, so it need not wait for the pool.
+  const onPool = poolFor(pass, facts.node, 'work') && !facts.item?.data.error && !isEnding(pass, facts.node);
+  if (needsTurn(facts) && (await (onPool ? queueTurn(facts) : takeTurn(facts, invocation))))
     throw new Signal('Yielded', 'The worker goes on in a new call.');
   return {};
 }

@@ -1,5 +1,6 @@
 import { idempotencyKey } from '../../model/identity.js';
 import type { SpecOf } from '../../model/spec.js';
+import { workerEnvironment } from '../../pools/environment.js';
 import type { Attempt } from '../attempt.js';
 import type { Kind } from './kind.js';
 
@@ -12,6 +13,7 @@ export function commandEnvironment({ call, secrets }: Attempt): Record<string, s
     MILLRACE_KEY: idempotencyKey(call),
     MILLRACE_PARAMS: JSON.stringify(call.params),
     MILLRACE_SCHEDULED_TIME: new Date(call.scheduledTime).toISOString(),
+    ...(call.worker && workerEnvironment(call.worker)),
     ...secrets,
   };
 }

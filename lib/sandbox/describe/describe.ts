@@ -7,6 +7,7 @@ import { type PlacedJob, placeJobs } from '../entries/project.js';
 import type { EntryScope } from '../entries/scope.js';
 import { describeJob } from './jobs.js';
 import { OptionReader } from './options.js';
+import { checkedPools, describePoolTasks } from './pools.js';
 import { describeAlerts, describeSchedules, scheduleParamProblems } from './schedules.js';
 
 interface ZodObject {
@@ -40,13 +41,14 @@ function describeFlow(scope: EntryScope, flow: FlowDeclaration, problems: Proble
   }
   if (placed.length > LIMITS.jobsPerFlow) problems.push(problemAt(source, tooManyJobs(flow.name, placed.length)));
 
+  const pools = checkedPools(scope, flow, placed, problems);
   const defaults = new Map<PlacedJob | undefined, ReturnType<typeof describeJob>['defaults']>();
   const jobs = placed.slice(0, placed.length > LIMITS.jobsPerFlow ? 1 : undefined).map((job): JobSpec => {
     const at = locate(job.declaration.origin);
     const reader = new OptionReader(job.declaration.options, (message) =>
       problems.push(problemAt(at, `Job "${job.name}": ${message}`)),
     );
-    const described = describeJob(reader, job, defaults.get(job.enclosing));
+    const described = describeJob(reader, job, pools, defaults.get(job.enclosing));
     defaults.set(job, described.defaults);
     return { ...described.spec, source: at };
   });
@@ -62,6 +64,7 @@ function describeFlow(scope: EntryScope, flow: FlowDeclaration, problems: Proble
     restartable: options.value('restartable'),
     ...describeParams(options, placed),
     ...describeAlerts(options),
+    ...describePoolTasks(options, placed, pools),
     schedules: describeSchedules(scope, flow, problems),
     jobs,
     source,

@@ -1,12 +1,14 @@
 import type { JobSpec } from '../../model/spec.js';
 import type { Declaration } from '../../sdk/flow.js';
+import type { Pool } from '../../sdk/pool.js';
 import { shellLine } from '../entries/job.js';
 import { embeddedBy, isInside, type PlacedJob, parentsOf } from '../entries/project.js';
 import { describeChunks } from './chunks.js';
 import { describeFanOut } from './fan-out.js';
 import type { OptionReader } from './options.js';
+import { describePlacement } from './pools.js';
 
-type Defaults = Pick<JobSpec, 'retries' | 'retryDelay' | 'killGrace' | 'failover' | 'pool' | 'secrets'>;
+type Defaults = Pick<JobSpec, 'retries' | 'retryDelay' | 'killGrace' | 'failover' | 'secrets'>;
 
 const isText = (value: unknown): boolean => typeof value === 'string';
 
@@ -66,6 +68,7 @@ function parentNames(options: OptionReader, { declaration, flow, enclosing }: Pl
 export function describeJob(
   options: OptionReader,
   job: PlacedJob,
+  pools: readonly Pool[],
   inherited: Defaults = {},
 ): { spec: JobSpec; defaults: Defaults } {
   const { kind } = job.declaration;
@@ -75,7 +78,6 @@ export function describeJob(
     retryDelay: options.duration('retryDelay') ?? inherited.retryDelay,
     killGrace: options.duration('killGrace') ?? inherited.killGrace,
     failover: options.value('failover') ?? inherited.failover,
-    pool: options.value('pool') ?? inherited.pool,
     secrets: secrets.length > 0 ? [...new Set(secrets.flat())] : undefined,
   };
   const spec = {
@@ -89,6 +91,7 @@ export function describeJob(
     always: options.value('always'),
     allowStartIfComplete: options.value('allowStartIfComplete'),
     startLimit: options.value('startLimit'),
+    ...describePlacement(options, job, pools),
     ...OWN_OPTIONS[kind](options, job),
   };
   options.refuseOthers();

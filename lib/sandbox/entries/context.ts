@@ -4,6 +4,7 @@ import { idempotencyKey } from '../../model/identity.js';
 import { decodeJson, encodeJson, type JsonObject } from '../../model/json.js';
 import { LIMITS } from '../../model/limits.js';
 import type { Context, Log } from '../../sdk/context.js';
+import type { WorkerInfo } from '../../sdk/pool.js';
 import { paramsFor } from './params.js';
 import { parentsOf } from './project.js';
 import type { EntryScope } from './scope.js';
@@ -23,6 +24,7 @@ export interface JobCall {
   state: string | undefined;
   workspace: string;
   secrets: Record<string, string>;
+  worker?: WorkerInfo | undefined;
 }
 
 export type StateHost = { saveState(text: string): Promise<void> };
@@ -53,6 +55,7 @@ export function openJob<Options>(
     run: call.run,
     log: logTo(scope.write),
     secrets: call.secrets,
+    worker: call.worker,
     state,
     async checkpoint() {
       const text = encodeJson(state, 'ctx.state', LIMITS.stateBytes) as string;

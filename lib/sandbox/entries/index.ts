@@ -3,6 +3,7 @@ import { chunks } from './chunks.js';
 import { changedSource, reduce, split, work } from './fan-out.js';
 import { commandLine, run, when } from './job.js';
 import { params } from './params.js';
+import { fetchFiles, poolTask, uploadFiles } from './pools.js';
 import type { EntryScope } from './scope.js';
 
 /** What the runtime can ask of a project's code. Inputs and results cross a thread, so they are plain data. */
@@ -16,6 +17,9 @@ export const ENTRIES = {
   changedSource,
   work,
   reduce,
+  poolTask,
+  fetchFiles,
+  uploadFiles,
   // Loaded on demand: every thread pays for what this file imports.
   describe: (async (scope) => (await import('../describe/describe.js')).describe(scope)) as typeof describe,
 } satisfies Record<string, (scope: EntryScope<never>, input: never) => Promise<unknown>>;

@@ -21,7 +21,7 @@ export async function when(scope: EntryScope<object>, { call }: Input): Promise<
   return Boolean(verdict);
 }
 
-function textOf(value: unknown, what: string): string {
+export function textOf(value: unknown, what: string): string {
   if (value instanceof URL) return value.protocol === 'file:' ? fileURLToPath(value) : value.href;
   if (['string', 'number', 'boolean', 'bigint'].includes(typeof value)) return String(value);
   throw new JobError('BadCommand', `${what} is ${value === null ? 'null' : typeof value}; it must be text.`, {

@@ -1,5 +1,6 @@
 import { JobError } from '../../model/errors.js';
 import { type AnyFlow, DECLARED, type Declaration, type FlowDeclaration, isFlow } from '../../sdk/flow.js';
+import { isPool, type Pool } from '../../sdk/pool.js';
 
 /** A declaration at one place in a flow. A flow that is embedded twice puts each of its jobs in two places. */
 export interface PlacedJob {
@@ -47,11 +48,13 @@ export function parentsOf({ options }: Declaration): [key: string, parent: unkno
 /** The flows that a project's entry file exports. */
 export class ProjectCode {
   readonly flows: FlowDeclaration[];
+  readonly pools: Pool[];
   private readonly placed = new Map<string, Map<string, PlacedJob>>();
 
   constructor(exported: object) {
     // A default export or a list may hold flows too, as when they are made in a loop.
     const values = Object.values(exported).flatMap((value) => (Array.isArray(value) ? value : [value]));
+    this.pools = [...new Set(values.filter(isPool))];
     this.flows = [...new Set<AnyFlow>(values.filter(isFlow))].map((flow) => flow[DECLARED]);
   }
 

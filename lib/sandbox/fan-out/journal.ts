@@ -1,7 +1,7 @@
-import { type Failure, failureOf } from '../../model/errors.js';
+import { type Failure, failureOf, IN_DOUBT, isHandBack } from '../../model/errors.js';
 import { SUBTASK_LIMITS } from '../../model/subtasks/limits.js';
 import { EVENT, type EventKind, encodeFor, eventLine, eventStamp } from '../../model/subtasks/lines.js';
-import { addOffset, type Mark, type Marks } from '../../model/subtasks/marks.js';
+import { addOffset, DOUBTED, type Mark, type Marks } from '../../model/subtasks/marks.js';
 import { Masker } from '../../runtime/secrets.js';
 import type { EntryScope } from '../entries/scope.js';
 import { type PageReport, RETRY, type WorkSettings } from './protocol.js';
@@ -60,6 +60,7 @@ export class Journal {
   end(subtask: Subtask, now: number, threw: boolean, value: unknown): void {
     const { stop } = subtask;
     if (stop && 'error' in stop) this.fail(subtask, now, stop.error);
+    else if (stop?.mark === 'queued' && (threw || subtask.controller)) this.handBack(subtask, now, threw, value);
     // Code that never looked at its signal did not return early because of it: its work is done.
     else if (stop && (threw || subtask.controller)) this.note(subtask, now, stop.mark, EVENT.cancelled);
     else if (!threw) this.succeed(subtask, now, value);
@@ -78,6 +79,15 @@ export class Journal {
       logs: logs.join('\n'),
       mapped: mapped.join('\n'),
     }));
+  }
+
+  /** Queues a pre-empted subtask again, unless it may have done its work and is not safe to repeat. */
+  private handBack(subtask: Subtask, now: number, threw: boolean, value: unknown): void {
+    const { failover, retries } = this.settings;
+    const isClean = value === YIELDED || (threw && (retries > 0 || isHandBack(failureOf(value))));
+    const error = { code: IN_DOUBT, message: 'Its worker had to leave, so it may or may not have done its work.' };
+    if (isClean || failover) this.note(subtask, now, 'queued', EVENT.yielded);
+    else this.note(subtask, now, DOUBTED, EVENT.failed, '', error);
   }
 
   private succeed(subtask: Subtask, now: number, value: unknown): void {

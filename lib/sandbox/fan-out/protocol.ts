@@ -60,6 +60,7 @@ export interface WorkSettings {
   worker: number;
   concurrency: number;
   retries: number;
+  failover?: boolean | undefined;
   timeout: number | undefined;
   graceMs: number;
   /** The worker may start a subtask at `phase` ms past each multiple of `interval`. */

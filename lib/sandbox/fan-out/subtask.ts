@@ -28,7 +28,7 @@ export class Subtask {
   startedAt = 0;
   ended = false;
   /** Why it has been told to stop. */
-  stop: { mark: 'cancelled' | 'stopped' } | { error: Failure } | undefined;
+  stop: { mark: 'cancelled' | 'stopped' | 'queued' } | { error: Failure } | undefined;
   /** Made when its code first reads `ctx.signal`. */
   controller: AbortController | undefined;
   timer: NodeJS.Timeout | undefined;
@@ -124,6 +124,10 @@ export class EachContext implements AnyContext, SubtaskContext {
 
   get traceId(): string {
     return this.#subtask.traceId ?? this.key;
+  }
+
+  get worker(): AnyContext['worker'] {
+    return this.#subtask.around.job.worker;
   }
 
   get workspace(): string {

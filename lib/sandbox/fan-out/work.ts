@@ -7,6 +7,7 @@ import { offsetsOf } from '../../model/subtasks/marks.js';
 import type { InFlight } from '../../model/subtasks/records.js';
 import { type JobCall, openJob } from '../entries/context.js';
 import type { EntryScope } from '../entries/scope.js';
+import { PREEMPTION } from '../protocol.js';
 import { framesOf, Journal } from './journal.js';
 import { Pace, SLICE_MS } from './pace.js';
 import {
@@ -71,7 +72,8 @@ class Work {
     const review = setInterval(() => this.review(), REVIEW_MS);
     this.scope.signal().addEventListener('abort', () => {
       this.draining = true;
-      for (const subtask of this.running) this.stop(subtask, { mark: 'cancelled' });
+      const mark = this.scope.signal().reason === PREEMPTION ? 'queued' : 'cancelled';
+      for (const subtask of this.running) this.stop(subtask, { mark });
       this.review();
     });
     try {

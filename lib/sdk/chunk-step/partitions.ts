@@ -16,9 +16,9 @@ async function runPartition(options: StepOptions, partition: unknown, subtask: P
   const { runStep } = await import('./step.js');
   // The fan-out saves a subtask's state however it ends, so the step works on a copy.
   const saved = subtask.state as { progress?: Progress; state?: string };
-  const { params, inputs, scheduledTime, attempt, run, key, log, signal, secrets, checkpoint } = subtask;
+  const { params, inputs, scheduledTime, attempt, run, key, log, signal, secrets, worker, checkpoint } = subtask;
   const ctx = {
-    ...{ params, inputs, scheduledTime, attempt, run, key, log, signal, secrets, checkpoint, partition },
+    ...{ params, inputs, scheduledTime, attempt, run, key, log, signal, secrets, worker, checkpoint, partition },
     state: JSON.parse(saved.state ?? '{}'),
     get workspace() {
       return subtask.workspace;

@@ -1,0 +1,10 @@
+/** The limits of worker pools. `docs/pools.md` lists them for users. */
+export const POOL_LIMITS = {
+  /** With the next, what fits in the 4 KB of a function's environment. */
+  pools: 20,
+  fargateServices: 8,
+  slots: 256,
+  filesPerJob: 1000,
+  /** The end of what a start task or a preparation printed, which is kept for a job's log. */
+  taskLogLength: 64 * 1024,
+} as const;

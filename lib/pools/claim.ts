@@ -1,0 +1,43 @@
+import { admit } from '../model/admission.js';
+import type { JobNode } from '../model/graph.js';
+import type { Lane, Queued, Ticket } from '../model/pools.js';
+import { readFacts } from '../runtime/facts.js';
+import { isEnding, readWorker, takeTurn } from '../runtime/fan-out/workers.js';
+import { attemptJob, startJob } from '../runtime/job-step.js';
+import { closingOf } from '../runtime/kinds/index.js';
+import type { Invocation, Pass } from '../runtime/pass.js';
+import { wakeAfterJob } from '../runtime/waiting.js';
+import { isWaiting } from './dispatch.js';
+
+/** Claims the work by a conditional write and does it, with the code that a function would have run. */
+export type Claim = (invocation: Invocation) => Promise<unknown>;
+
+async function ofJob(pass: Pass, node: JobNode, op: 'job' | 'close', isOurs: (queued?: Queued) => boolean) {
+  const facts = await readFacts(pass, node);
+  const { job } = facts;
+  if (!isOurs(job.queued)) return undefined;
+  if (op === 'job') {
+    const admission = admit(facts);
+    if (admission.verdict !== 'run') return undefined;
+    return (invocation: Invocation) => startJob(pass, facts, admission.belowFailure, invocation);
+  }
+  const closing = job.open && !job.lease ? await closingOf(pass, node, job) : undefined;
+  if (!closing || !('work' in closing)) return undefined;
+  return (invocation: Invocation) =>
+    attemptJob(pass, facts, { ...job, phase: closing.phase }, invocation, closing.work);
+}
+
+/** The work that a ticket stands for, if it still waits in this queue. A duplicate or a late ticket finds none. */
+export async function findClaim(pass: Pass, ticket: Ticket, lane: Lane): Promise<Claim | undefined> {
+  if (pass.run.ended) return undefined;
+  const node = pass.graph.at(ticket.job);
+  const isOurs = (queued?: Queued): boolean =>
+    isWaiting(pass, node, queued) && queued.pool === lane.pool && queued.steady === lane.steady;
+  if (ticket.op === 'work') {
+    const facts = await readWorker(pass, node, ticket.worker);
+    if (!facts || isEnding(pass, node) || !isOurs(facts.item?.data.queued)) return undefined;
+    return (invocation) => takeTurn(facts, invocation);
+  }
+  const claim = await ofJob(pass, node, ticket.op, isOurs);
+  return claim && (async (invocation) => (await claim(invocation)) && wakeAfterJob(pass, node));
+}
