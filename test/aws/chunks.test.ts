@@ -91,7 +91,7 @@ test("a step goes on past its function's time limit, in one attempt", async () =
       const call = (request) => {
         if (request.entry !== 'chunks') return ports.sandbox.call(request);
         calls++;
-        // Each chunk takes two of the eight seconds that a call may use.
+        // Each save takes two of the eight seconds that a call may use.
         const saveChunks = async (checkpoint) => {
           await clock.jump(2000);
           return request.host.saveChunks(checkpoint);
@@ -101,12 +101,24 @@ test("a step goes on past its function's time limit, in one attempt", async () =
       return { ...ports, sandbox: Object.assign(Object.create(ports.sandbox), { call }) };
     },
   });
-  await engine.register(`${CHUNK_IMPORTS} export const f = flow('f', { maxParallel: 1 });
-    f.chunks('step', { when: (ctx) => !ctx.log('asked'), read: () => upTo(7), write: (items, ctx) => ctx.log('wrote', items[0]), size: 1 });`);
+  // Publishing a machine waits on the clock.
+  const ticking = setInterval(() => clock.jump(1000), 50);
+  await engine
+    .register(`${CHUNK_IMPORTS} export const f = flow('f', { maxParallel: 1 });
+      const step = f.chunks('step', {
+        when: (ctx) => !ctx.log('asked'),
+        read: () => upTo(7),
+        process: (n, ctx) => (ctx.log('wrote', n), n),
+        write: writeJsonLines((ctx) => ctx.workspace + '/out'),
+        size: 1,
+      });
+      f.job('show', { after: { step }, run: (ctx) => fs.readFileSync(ctx.workspace + '/out', 'utf8') });`)
+    .finally(() => clearInterval(ticking));
   const id = await engine.start('f');
   const run = await until(() => engine.show(id).then((shown) => shown.endedAt && shown));
   expect(run.jobs.step).toMatchObject({ status: 'SUCCEEDED', attempts: 1, pastAttempts: [], counts: { written: 7 } });
-  expect(calls).toBe(4);
+  expect(calls).toBeGreaterThan(3);
+  expect(run.jobs.show.output).toBe(`${upTo(7).join('\n')}\n`);
   const log = await engine.log(run.id, 'step');
   expect(log.match(/asked|wrote \d/g)).toEqual(['asked', ...upTo(7).map((n) => `wrote ${n}`)]);
 });

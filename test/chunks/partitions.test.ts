@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { listSkips, restartRun } from '../../lib/api/operations/index.js';
-import { engineWith } from '../support/engine.js';
+import { listSkips, restartRun, stopRun } from '../../lib/api/operations/index.js';
+import { engineWith, until } from '../support/engine.js';
 import { folderWith } from '../support/files.js';
-import { CHUNK_IMPORTS, linesOf } from './support.js';
+import { CHUNK_IMPORTS, linesOf, upTo } from './support.js';
 
 test('partitions run side by side, and a restart resumes only those that failed or died', async () => {
   const engine = await engineWith(`${CHUNK_IMPORTS} export const f = flow('f');
@@ -51,4 +51,26 @@ test('two partitions cannot share one file', async () => {
       write: writeJsonLines((ctx) => ctx.workspace + '/out'),
     });`);
   expect((await engine.run('f')).jobs.step.error.message).toMatch(/Partitions 1 and 2 both wrote .*\/out/);
+});
+
+test('a graceful stop makes a partition yield, and a restart repeats nothing', async () => {
+  const engine = await engineWith(`${CHUNK_IMPORTS} export const f = flow('f');
+    f.chunks('step', {
+      partitions: () => ['only'],
+      read: function* (ctx) { for (let n = 1; !has(ctx, 'enough') || n <= fs.statSync(ctx.params.dir + '/enough').size; n++) yield n; },
+      write: async (items, ctx) => {
+        note(ctx, 'out', items[0]);
+        await new Promise((wake) => setTimeout(wake, 5));
+      },
+      size: 1,
+    });`);
+  const dir = folderWith({ out: '' });
+  const id = await engine.start('f', { params: { dir } });
+  await until(() => linesOf(dir, 'out').length > 2);
+  await engine.call(stopRun, { run: id });
+  expect((await engine.ended(id)).status).toBe('KILLED');
+  const total = linesOf(dir, 'out').length + 2;
+  writeFileSync(join(dir, 'enough'), 'x'.repeat(total));
+  await engine.ended((await engine.call(restartRun, { run: id })).id);
+  expect(linesOf(dir, 'out').map(Number)).toEqual(upTo(total));
 });

@@ -1,4 +1,4 @@
-import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readCsv, readCursor, writeCsv, writeJsonLines } from '../../lib/sdk/index.js';
@@ -68,6 +68,17 @@ test('a file may be mended past the saved position, and not before it', async ()
   expect(await attempt(step)).toEqual({ read: 6, written: 6, filtered: 0, skipped: 0 });
   expect(linesOf(out)).toEqual(['n', '1', '2', '3', '40', '41', '5']);
   expect(readdirSync(join(out, '..'))).toEqual(['out.csv']);
+});
+
+test('a file in the workspace is resumed wherever the workspace now lies', async () => {
+  const [here, there] = [folderWith(), folderWith()];
+  const { attempt, save } = attempts();
+  const step = { read: () => upTo(4), write: writeJsonLines((ctx) => join(ctx.workspace, 'out')), size: 2 };
+  await expect(attempt({ ...step, process: failAt(3) }, save, here)).rejects.toThrow('no');
+  await expect(attempt(step, save, there)).rejects.toThrow('is gone');
+  cpSync(here, there, { recursive: true });
+  await attempt(step, save, there);
+  expect(linesOf(there, 'out').map(Number)).toEqual(upTo(4));
 });
 
 test('a last line that has grown is a change before the position', async () => {

@@ -33,8 +33,14 @@ export function attempts() {
     Object.assign(stored, { progress: structuredClone(progress), state, counts, skips: [...stored.skips, ...skips] });
     return false;
   };
-  const attempt = async (options, saveWith = save) => {
-    const ctx = { key: 'job', state: JSON.parse(stored.state), signal: new AbortController().signal, log: () => {} };
+  const attempt = async (options, saveWith = save, workspace = '/none') => {
+    const ctx = {
+      key: 'job',
+      state: JSON.parse(stored.state),
+      signal: new AbortController().signal,
+      log() {},
+      workspace,
+    };
     return (await runStep(options, ctx, structuredClone(stored.progress), saveWith))?.output;
   };
   return { stored, save, attempt };

@@ -30,7 +30,7 @@ export class Ledger {
     private readonly store: Save,
   ) {
     this.progress = saved ?? { settled: 0, outputs: {}, counts: noCounts() };
-    this.outputs = new Outputs(this.progress.outputs, source.location, () => this.save());
+    this.outputs = new Outputs(this.progress.outputs, ctx, source.location, () => this.save());
     this.keys = new ItemKeys(ctx.key, options.id, saved?.keyed);
     this.state = this.stateNow();
   }

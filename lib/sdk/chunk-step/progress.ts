@@ -11,7 +11,7 @@ export interface Progress {
   /** How many records are settled: written, filtered or skipped. */
   settled: number;
   input?: { kind: string; position: Json } | undefined;
-  /** The files being written, by location. */
+  /** The files being written, by name. */
   outputs: Record<string, { sink: Json; layout: Json }>;
   /** Of the settled records alone. */
   counts: ChunkCounts;

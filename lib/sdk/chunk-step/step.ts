@@ -31,7 +31,7 @@ async function runChunks(
   }
   const destination = (options.write as Partial<FileWriter<unknown, StepContext>>)[DESTINATION];
   const file = destination?.locate(ctx);
-  if (file && ledger.progress.counts.written > 0 && !outputs[file])
+  if (file && ledger.progress.counts.written > 0 && !outputs[ledger.outputs.nameOf(file)])
     throw outputChanged(file, `is not where the first rows went (${Object.keys(outputs).join(', ') || 'no file'})`);
 
   const cursor = await source.open(input?.position);

@@ -35,7 +35,7 @@ async function syncFolder(folder: string): Promise<void> {
 async function takeOver(path: string, saved: Position | undefined): Promise<FileHandle> {
   const old = await stat(path).catch(() => undefined);
   if (old && !old.isFile()) throw fileError('BadAddress', `${path} is not a plain file, so it cannot be written.`);
-  if (saved && !old) throw outputChanged(path, 'is gone (between machines, only an s3:// file lasts)');
+  if (saved && !old) throw outputChanged(path, 'is gone (between machines, only an s3:// file outlasts a crash)');
   await mkdir(dirname(path), { recursive: true });
   const draft = join(dirname(path), `.${basename(path).slice(-60)}.${crc32(path).toString(36)}.millrace`);
   await rm(draft, { force: true });

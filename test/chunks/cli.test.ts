@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cli, startCli } from '../support/cli.js';
 import { folderWith, IMPORTS, ROOT } from '../support/files.js';
-import { linesOf } from './support.js';
+import { CHUNK_IMPORTS, linesOf, upTo } from './support.js';
 
 test('the import example fails on its bad row, is mended, and restarts', async () => {
   const dir = folderWith();
@@ -37,4 +37,29 @@ test('check names each bad option of a chunk step', async () => {
   expect(problems.map(({ message }) => message).join('\n')).toMatch(
     /read must be a function.*write must be a function.*size is 0.*skip must be a list.*no option "skiplimit"/s,
   );
+});
+
+test('a fast step whose process is killed between two saves writes each row once', async () => {
+  const rows = upTo(40_000).map((n) => `${n},${'x'.repeat(50)}`);
+  const dir = folderWith({
+    'in.csv': `n,pad\n${rows.join('\n')}\n`,
+    'flows.ts': `${IMPORTS}${CHUNK_IMPORTS} export const f = flow('f');
+      f.chunks('load', {
+        read: () => readCsv('in.csv'),
+        process: (row, ctx) => {
+          // Past its first half second, the step no longer saves each chunk.
+          if (row.n === '150') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 510);
+          if (row.n === '39000' && !fs.existsSync('killed')) {
+            fs.writeFileSync('killed', ctx.run);
+            process.kill(process.pid, 'SIGKILL');
+          }
+          return row;
+        },
+        write: writeCsv('out.csv'),
+      });`,
+  });
+  expect((await cli(dir, 'run', '.')).code).toBe(null);
+  const run = (await cli(dir, 'restart', readFileSync(join(dir, 'killed'), 'utf8'), '--json')).json();
+  expect(run.jobs.load.counts).toMatchObject({ read: 40_000, written: 40_000 });
+  expect(readFileSync(join(dir, 'out.csv')).equals(readFileSync(join(dir, 'in.csv')))).toBe(true);
 });
