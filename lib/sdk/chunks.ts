@@ -2,9 +2,9 @@ import type { SkipPhase } from '../model/chunks.js';
 import type { Awaitable } from './options.js';
 
 /** `ctx.state` is saved with each chunk and rolled back with it, so there is no `checkpoint`. */
-export type ChunkContext<Ctx, Partition> = Omit<Ctx, 'checkpoint'> & { readonly partition: Partition };
+type ChunkContext<Ctx, Partition> = Omit<Ctx, 'checkpoint'> & { readonly partition: Partition };
 
-export type WriteContext<Ctx> = Ctx & {
+type WriteContext<Ctx> = Ctx & {
   /** The `ctx.key` of each item, in their order. */
   readonly keys: readonly string[];
 };
@@ -12,7 +12,7 @@ export type WriteContext<Ctx> = Ctx & {
 /** An error's class, or its `code` or `name`. A cause that matches counts too. */
 export type ErrorPattern = string | (abstract new (...args: never[]) => unknown);
 
-export type SkipRule = readonly ErrorPattern[] | ((error: Error & { code?: string }, phase: SkipPhase) => boolean);
+type SkipRule = readonly ErrorPattern[] | ((error: Error & { code?: string }, phase: SkipPhase) => boolean);
 
 export interface ChunkOutput {
   read: number;

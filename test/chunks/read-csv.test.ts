@@ -31,6 +31,7 @@ test.each([
   ['a title with the other delimiter', 'Accounts, January\nid;name\n1;Zoë\n2;Bo\n'],
   ['spaces in the header', ' id , name \n1,Zoë\n2,Bo\n'],
   ['a space after each comma', 'id, name\n1, "Zoë"\n2, Bo\n'],
+  ['a space after some commas', 'id, name\n1,"Zoë"\n2, Bo\n'],
   ['empty columns', ',id,name,,\n,1,Zoë,,\n,2,Bo,,\n'],
 ])('a file with %s', async (_, content) => {
   expect(await read(content)).toEqual([
@@ -55,6 +56,7 @@ test.each([
   ['a,b\nx,y,z\nu,v,w\n', /line 2: the row has 3 cells/],
   ['a,b\n\n1,2,x\n4,5,y\n', /line 3: the row has 3 cells/],
   ['a,b\nu,v\n\nx,y,z\n', /line 4: the row has 3 cells/],
+  ['a, b, c\n1, "x, y"\n', /line 2: remove the space before the quote/],
   ['amount\n1,50\n2,75\n', /line 2: the row has 2 cells/],
   ['a,b\n1;2\n3;4\n', /line 2: the row has 1 cell/],
   ['a,b\n1,"open\n2,x\n', /line 2: a quoted cell is not closed/],

@@ -21,7 +21,7 @@ export interface Progress {
   ended?: boolean | undefined;
 }
 
-export interface Checkpoint {
+interface Checkpoint {
   progress: Progress;
   /** `ctx.state` as JSON text, as it was when the last record settled. */
   state: string;

@@ -16,7 +16,7 @@ export type Stage = (location: string, encoder: Encoder, items: readonly unknown
 
 export const DESTINATION: unique symbol = Symbol.for('millrace.writer');
 
-export interface Destination<Ctx> {
+interface Destination<Ctx> {
   locate(ctx: Ctx): string;
   encoder(): Promise<Encoder>;
 }

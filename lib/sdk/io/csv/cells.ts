@@ -67,7 +67,7 @@ export class NumberReader {
       return withComma;
     }
     // Where commas part the cells, a point is a decimal point unless the file has shown otherwise.
-    const isPlain = this.delimiter.startsWith(',') && !text.includes(',') && !this.sawDecimalComma;
+    const isPlain = this.delimiter === ',' && !text.includes(',') && !this.sawDecimalComma;
     if (withComma === undefined || withComma === withPoint || isPlain) return withPoint;
     throw ambiguous(cell, `${withPoint} or ${withComma}`, "decimal: '.' or decimal: ','");
   }

@@ -10,6 +10,8 @@ import { BROKEN_QUOTES, type Dialect, isBlank, rowSplitter } from './rows.js';
 export interface Layout extends Dialect {
   /** Trimmed, and empty for a column with no name. */
   names: string[];
+  /** It was typed with a space after each delimiter, which is no part of the cell. */
+  spaced: boolean;
 }
 
 interface Row {
@@ -26,6 +28,7 @@ interface Reading {
   titles: Row[];
   /** The share of the rows below the header that are as wide as it is. */
   fit: number;
+  spaced: boolean;
 }
 
 const DELIMITERS = [',', ';', '\t', '|'];
@@ -79,7 +82,10 @@ function readWith(delimiter: string, rows: Row[], at: number): Reading[] {
   if (!header) return [];
   const below = rows.slice(at + 1);
   const fitting = below.filter(({ cells }) => cells.length === header.cells.length).length;
-  return [{ delimiter, header, titles: rows.slice(0, at), fit: below.length > 0 ? fitting / below.length : 1 }];
+  const isSpaced = ({ cells }: Row): boolean =>
+    cells.slice(1).filter((cell) => cell[0] === ' ').length * 2 >= cells.length;
+  const spaced = isSpaced(header) && below.filter(isSpaced).length * 2 >= below.length;
+  return [{ delimiter, header, titles: rows.slice(0, at), fit: below.length > 0 ? fitting / below.length : 1, spaced }];
 }
 
 function choose(name: string, readings: Reading[]): Reading | undefined {
@@ -91,12 +97,6 @@ function choose(name: string, readings: Reading[]): Reading | undefined {
     throw fileError('AmbiguousDelimiter', `${name} can be split at ${both}. Give readCsv the delimiter.`);
   }
   return best ?? readings[0];
-}
-
-/** A file that was typed with a space after every comma has the space in its delimiter, not in its cells. */
-function preferSpaced(bare: Reading, spaced: Reading | undefined): Reading {
-  const isAsWide = spaced?.header.end === bare.header.end && spaced.header.cells.length === bare.header.cells.length;
-  return isAsWide && spaced.header.cells.length > 1 && spaced.fit >= bare.fit ? spaced : bare;
 }
 
 function checkNames(place: string, names: string[]): void {
@@ -133,11 +133,10 @@ function readHead(name: string, block: Block, options: ReadCsvOptions, fields: s
     const rows = sample(text.slice(start), { delimiter, newline }, isLast);
     return readWith(delimiter, rows, options.headerLine || columns ? 0 : findHeader(rows, fields));
   };
-  const bare = choose(name, (delimiter ? [delimiter] : DELIMITERS).flatMap(readingsWith));
-  const reading = bare && !delimiter ? preferSpaced(bare, readingsWith(`${bare.delimiter} `)[0]) : bare;
+  const reading = choose(name, (delimiter ? [delimiter] : DELIMITERS).flatMap(readingsWith));
   const lineAt = (end: number): number => 1 + countBreaks(text, newline, 0, end);
   const head = (names: string[], end: number): Head => ({
-    layout: { delimiter: reading?.delimiter ?? ',', newline, names },
+    layout: { delimiter: reading?.delimiter ?? ',', newline, names, spaced: reading?.spaced ?? false },
     bodyStart: block.markAt(end, lineAt(end), newline),
   });
   if (columns) return reading || isLast ? head([...columns], start === bom ? 0 : start) : undefined;

@@ -31,6 +31,15 @@ function rowChecker({ names }: Layout): (cells: string[]) => void {
   };
 }
 
+/** After a space, a quote does not open a quoted cell for the parser, so it is taken off here. */
+function unspaced(cell: string): string {
+  if (!cell.startsWith(' "')) return cell.startsWith(' ') ? cell.slice(1) : cell;
+  const inner = /^ "((?:[^"]|"")*)"$/.exec(cell)?.[1];
+  if (inner === undefined)
+    throw new Fault('BadQuotes', `remove the space before the quote in ${quoted(cell)}.`, { fatal: true });
+  return inner.replaceAll('""', '"');
+}
+
 function plainRows({ names }: Layout): (cells: string[]) => unknown {
   return (cells) => {
     const row: Record<string, string> = {};
@@ -64,7 +73,8 @@ export function openCsv<Row>(
         if (!mayHaveBom || !text.startsWith('\uFEFF')) return splitRows(text, isLast, found);
         splitRows(text.slice(1), isLast, (cells, end) => found(cells, end + 1));
       },
-      convert(cells) {
+      convert(raw) {
+        const cells = layout.spaced && raw !== BROKEN_QUOTES ? raw.map(unspaced) : raw;
         check(cells);
         return build(cells) as Row;
       },
