@@ -68,7 +68,7 @@ export function openAws(settings: Settings, options: AwsOptions): AwsEngine {
     queues: new SqsQueues(settings.name, readPools()),
     random: Math.random,
   });
-  const machines = new StepFunctions(sfn, new MachineRegistry(sfn, ports, settings), settings.runner);
+  const machines = new StepFunctions(sfn, new MachineRegistry(sfn, ports, settings), clock, settings.runner);
   return {
     services: createServices({ ...ports, machines }),
     machines,

@@ -23,8 +23,6 @@ const CONTROL = {
   deadLetterQueue: 'MILLRACE_DEAD_LETTER_QUEUE',
 } as const;
 
-export const ADMIN_SECRET_VARIABLE = 'MILLRACE_ADMIN_SECRET';
-
 export type Settings = { [Key in keyof typeof COMMON]: string };
 export type ControlSettings = { [Key in keyof typeof CONTROL]: string };
 
@@ -33,7 +31,7 @@ export function toEnvironment(settings: Settings | (Settings & ControlSettings))
   return Object.fromEntries(Object.entries(settings).map(([key, value]) => [names[key], value]));
 }
 
-export function readVariable(name: string): string {
+function readVariable(name: string): string {
   const value = process.env[name];
   if (!value) throw new Error(`The environment variable ${name} is not set`);
   return value;
@@ -66,4 +64,9 @@ export function readWorkerSettings(): Settings {
 
 export function secretPrefix(name: string): string {
   return `millrace/${name}`;
+}
+
+/** It lies outside the prefix, where no runner can read it. */
+export function adminSecretName(name: string): string {
+  return `${secretPrefix(name)}.admin-token`;
 }

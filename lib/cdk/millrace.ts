@@ -14,7 +14,7 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import { ADMIN_SECRET_VARIABLE, secretPrefix, toEnvironment } from '../aws/settings.js';
+import { adminSecretName, secretPrefix, toEnvironment } from '../aws/settings.js';
 import { acknowledge } from './acknowledge.js';
 import { arnOf, type Deployment, sharedRunnerName } from './deployment.js';
 import { addHttpApi } from './front-door.js';
@@ -64,6 +64,7 @@ export class Millrace extends Construct implements IGrantable {
     this.fenceOff = fenceSharedRunner(this.runner, deployment);
 
     this.adminToken = new Secret(this, 'AdminToken', {
+      secretName: adminSecretName(this.name),
       description: `The first admin token of Millrace ${this.name}`,
       generateSecretString: { passwordLength: 48, excludePunctuation: true },
     });
@@ -136,10 +137,10 @@ export class Millrace extends Construct implements IGrantable {
       description: 'Serves the API and the console',
       timeout: Duration.seconds(29),
       memorySize: 1024,
-      environment: { [ADMIN_SECRET_VARIABLE]: this.adminToken.secretArn },
     });
     allow(api, RECORD_ACTIONS, [this.deployment.storage.tokenTable.tableArn]);
-    allow(api, ['secretsmanager:GetSecretValue'], [this.adminToken.secretArn]);
+    const secret = arnOf(this.deployment.stack, 'secretsmanager', 'secret', `${adminSecretName(this.name)}-??????`);
+    allow(api, ['secretsmanager:GetSecretValue'], [secret]);
     return api;
   }
 
@@ -184,7 +185,7 @@ export class Millrace extends Construct implements IGrantable {
     new CfnOutput(this, 'Url', { description: 'The console and the API (MILLRACE_URL)', value: this.url });
     new CfnOutput(this, 'AdminTokenCommand', {
       description: 'Prints the first admin token (MILLRACE_TOKEN)',
-      value: `aws secretsmanager get-secret-value --region ${region} --secret-id ${this.adminToken.secretArn} --query SecretString --output text`,
+      value: `aws secretsmanager get-secret-value --region ${region} --secret-id ${adminSecretName(this.name)} --query SecretString --output text`,
     });
     new CfnOutput(this, 'SecretNames', {
       description: "How to name a job's secret in Secrets Manager",

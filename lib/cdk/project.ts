@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Annotations, Aws, CustomResource, Duration, Fn } from 'aws-cdk-lib';
+import { Annotations, Aws, CustomResource, Duration } from 'aws-cdk-lib';
 import type { IGrantable, IPrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
@@ -15,7 +15,7 @@ import type { ProjectResource } from '../aws/cdk-projects.js';
 import { lambdaProblems } from '../aws/lambda-fit.js';
 import { compile } from '../compiler/compile.js';
 import { eventBridgeTime } from '../model/cron/eventbridge.js';
-import { timingOf } from '../model/cron/timing.js';
+import { nextTime, timingOf } from '../model/cron/timing.js';
 import { describeProblem } from '../model/errors.js';
 import { FlowGraph } from '../model/graph.js';
 import { nameKey } from '../model/ids.js';
@@ -110,7 +110,8 @@ export class Project extends Construct implements IGrantable {
     const values = { Runner: this.runner.functionArn, Partition: Aws.PARTITION };
     if (text.length <= this.inlineRoom) {
       this.inlineRoom -= text.length;
-      return { definitionString: Fn.sub(text, values) };
+      const withRunner = text.replaceAll(placeholder('Runner'), () => values.Runner);
+      return { definitionString: withRunner.replaceAll(placeholder('Partition'), () => values.Partition) };
     }
     const path = join(this.around.packed.folder, `${key}.json`);
     writeFileSync(path, text);
@@ -124,7 +125,9 @@ export class Project extends Construct implements IGrantable {
   /** A rate counts from a time that depends on when it is deployed, so the deployer creates those schedules itself. */
   private addAlarms({ name: flow, schedules = [] }: FlowSpec): Construct[] {
     return schedules.flatMap((schedule) => {
-      const time = eventBridgeTime(timingOf(schedule), Date.now(), schedule.onHoliday === 'next');
+      const timing = timingOf(schedule);
+      if (nextTime(timing, Date.now()) === undefined) return [];
+      const time = eventBridgeTime(timing, Date.now(), schedule.onHoliday === 'next');
       if (!time || time.start !== undefined) return [];
       return this.around.scheduling.addAlarm(this, { project: this.name, flow, name: schedule.name }, time);
     });

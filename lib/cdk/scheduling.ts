@@ -79,7 +79,7 @@ export class Scheduling extends Construct {
     const name = declaredScheduleName(schedule);
     return this.addSchedule(scope, name, name, time, {
       arn: this.queue.queueArn,
-      input: literal(JSON.stringify({ schedule })).replaceAll('${', '$\\u007b'),
+      input: literal(JSON.stringify({ schedule })),
       deadLetterConfig: { arn: this.deadLetters.queueArn },
       retryPolicy: { maximumRetryAttempts: FIRE_RETRIES.attempts, maximumEventAgeInSeconds: FIRE_RETRIES.seconds },
     });
@@ -129,7 +129,7 @@ export class Scheduling extends Construct {
   }
 }
 
-/** JSON that means the same, and in which CloudFormation finds no `{{resolve:...}}` to fill in. */
+/** JSON that means the same, and in which CloudFormation finds no `{{resolve:...}}` to fill in, nor CDK a token. */
 export function literal(json: string): string {
-  return json.replaceAll('{{', '{\\u007b');
+  return json.replaceAll('{{', '{\\u007b').replaceAll('{Token[', '\\u007bToken[');
 }

@@ -5,6 +5,8 @@
 export const CLIENT_OPTIONS = {
   maxAttempts: 8,
   requestHandler: { connectionTimeout: 3000, socketTimeout: 5000 },
+  // Otherwise SQS goes to the host in a queue's URL, whatever endpoint is set.
+  useQueueUrlAsEndpoint: false,
 };
 
 /** Puts off making something, such as a client that few calls need, until its first use. */

@@ -6,10 +6,13 @@ import {
 } from '@aws-sdk/client-sfn';
 import type { Definition } from '../../compiler/language.js';
 import type { Question } from '../../model/events.js';
+import { type Clock, sleep } from '../clock.js';
 import type { Machines, StartRequest } from '../machines.js';
 import { CLIENT_OPTIONS, once } from './clients.js';
 import { isNamed, unless } from './errors.js';
 import type { MachineRegistry } from './machine-registry.js';
+
+const START_TRIES = 4;
 
 const connectToLambda = once(async () => {
   const { InvokeCommand, LambdaClient } = await import('@aws-sdk/client-lambda');
@@ -26,6 +29,7 @@ export class StepFunctions implements Machines {
   constructor(
     private readonly client: SFNClient,
     readonly registry: MachineRegistry,
+    private readonly clock: Clock,
     runner: string,
   ) {
     this.target = { runner, partition: runner.split(':')[1] as string };
@@ -37,7 +41,16 @@ export class StepFunctions implements Machines {
 
   async start({ machine, name, input }: StartRequest): Promise<void> {
     const command = new StartExecutionCommand({ stateMachineArn: machine, name, input: JSON.stringify(input) });
-    await unless(['ExecutionAlreadyExists'], this.client.send(command));
+    for (let tries = 1; ; tries++) {
+      try {
+        await unless(['ExecutionAlreadyExists'], this.client.send(command));
+        return;
+      } catch (error) {
+        // A machine that was created a moment ago may not be seen yet.
+        if (!isNamed(error, 'StateMachineDoesNotExist') || tries === START_TRIES) throw error;
+        await sleep(this.clock, 500 * tries);
+      }
+    }
   }
 
   async isRunning(execution: string): Promise<boolean> {

@@ -12,13 +12,17 @@ from moto import settings
 from moto.awslambda.models import LambdaFunction
 from moto.core.config import default_user_config
 from moto.moto_server.threaded_moto_server import ThreadedMotoServer
-from moto.stepfunctions.models import StateMachine
+from moto.stepfunctions import models
 from moto.stepfunctions.parser.asl.utils import boto_client
+from moto.stepfunctions.parser.models import stepfunctions_parser_backends
 
 default_user_config["stepfunctions"]["execute_state_machine"] = True
 
 # moto copies a machine for each execution, earlier executions and their locks included, so a second start fails.
-StateMachine.__deepcopy__ = lambda machine, memo: copy.copy(machine)
+models.StateMachine.__deepcopy__ = lambda machine, memo: copy.copy(machine)
+
+# Its CloudFormation would put machines where the engine that executes them does not look.
+models.stepfunctions_backends = stepfunctions_parser_backends
 
 # It also makes a boto client for each task, which is slow and not safe across threads.
 make_client, making = boto_client.boto_client_for, threading.Lock()

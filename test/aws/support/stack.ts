@@ -1,4 +1,5 @@
 import { execFile, fork } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -8,7 +9,8 @@ import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { GetFunctionCommand, LambdaClient, ListFunctionsCommand } from '@aws-sdk/client-lambda';
-import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { CreateScheduleGroupCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
+import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { afterAll, beforeAll } from 'vitest';
 import { ROOT } from '../../support/files.js';
 import { ACCOUNT, type Moto } from './moto.js';
@@ -49,7 +51,7 @@ export function stackForFile(moto: Moto, app = 'dist/cdk/app.js') {
   async function host(FunctionName: string) {
     const { Configuration } = await new LambdaClient().send(new GetFunctionCommand({ FunctionName }));
     const { Handler, Timeout, Environment } = Configuration;
-    const { Code } = Object.values(read('Millrace.template.json').Resources).find(
+    const { Code } = Object.values(stack.template.Resources).find(
       ({ Properties }) => Properties?.Handler === Handler,
     ).Properties;
     const [module, name] = Handler.split('.');
@@ -90,7 +92,7 @@ export function stackForFile(moto: Moto, app = 'dist/cdk/app.js') {
   const server = httpApi((event) => stack.invoke('api', event));
   const stack = {
     url: '',
-    token: '',
+    token: randomUUID(),
     template: undefined,
     outputs: {} as Record<string, string>,
     /** Lambda's configuration of each function. */
@@ -106,13 +108,18 @@ export function stackForFile(moto: Moto, app = 'dist/cdk/app.js') {
     moto.findFunction = findFunction;
     await cdk('synth', '--quiet', '--app', `node ${app}`, '--output', folder, ...CONTEXT);
     await cdk('bootstrap', `aws://${ACCOUNT}/us-east-1`, '--app', folder);
+    stack.template = read('Millrace.template.json');
+    // moto's CloudFormation skips these two types.
+    const nameOf = (type: string) =>
+      Object.values(stack.template.Resources).find(({ Type }) => Type === type).Properties.Name;
+    await new SecretsManagerClient().send(
+      new CreateSecretCommand({ Name: nameOf('AWS::SecretsManager::Secret'), SecretString: stack.token }),
+    );
+    await new SchedulerClient().send(new CreateScheduleGroupCommand({ Name: nameOf('AWS::Scheduler::ScheduleGroup') }));
     const flags = ['--require-approval', 'never', '--method', 'direct', '--outputs-file', join(folder, 'outputs.json')];
     await cdk('deploy', '--app', folder, ...flags);
-    stack.template = read('Millrace.template.json');
     stack.outputs = read('outputs.json').Millrace;
     stack.functions = (await new LambdaClient().send(new ListFunctionsCommand())).Functions;
-    const [, SecretId] = /--secret-id (\S+)/.exec(Object.values(stack.outputs).join(' '));
-    stack.token = (await new SecretsManagerClient().send(new GetSecretValueCommand({ SecretId }))).SecretString;
     await once(server.listen(0, '127.0.0.1'), 'listening');
     stack.url = `http://127.0.0.1:${server.address().port}`;
   }, 600_000);
