@@ -125,16 +125,14 @@ export function reportOnFires(
 /** The writes that put a report in the outbox, once for each recipient. */
 export function noticesFor(services: Services, recipients: readonly string[], report: Report): Write[] {
   const { event, project, flow, headline, lines, path, data } = report;
-  const base = services.messenger?.consoleUrl;
-  const url = base === undefined ? null : base.replace(/\/+$/, '') + path;
   // A long name gives way, so that the subject always says what happened.
   // A mail reader would decode "=?" as the start of an encoded word.
   const subject = `${oneLine(`${project}/${flow.replaceAll('=?', '= ?')}`, SUBJECT_LENGTH - headline.length - 1)} ${headline}`;
-  const text = [oneLine(`${project}/${flow} ${headline}.`, 500), ...lines, ...(url ? [url] : []), ''].join('\n');
+  const text = [oneLine(`${project}/${flow} ${headline}.`, 500), ...lines, ''].join('\n');
   const now = services.clock.now();
   return [...new Set(recipients)].map((to) => {
-    const message = { id: services.newId(), subject, text, data: { event, project, flow, url, ...data } };
-    const notice = { project, to, message, attempts: 0, createdAt: now, dueAt: now };
+    const message = { id: services.newId(), subject, text, data: { event, project, flow, ...data } };
+    const notice = { project, to, message, path, attempts: 0, createdAt: now, dueAt: now };
     return putNotice({ kind: 'notice', status: 'pending', ...notice }, ABSENT);
   });
 }

@@ -1,6 +1,7 @@
 import { DAY, HOUR, MINUTE, SECOND } from '../model/cron/zone.js';
 import { messageOf } from '../model/errors.js';
 import { channelOf, maskRecipient } from '../model/recipients.js';
+import type { Message } from '../ports/messenger.js';
 import type { Item, Write } from '../ports/store.js';
 import { readSecrets } from '../runtime/secrets.js';
 import type { Services } from '../runtime/services.js';
@@ -12,14 +13,20 @@ const FIRST_RETRY_MS = 5 * SECOND;
 const MOST_ATTEMPTS = 35;
 const KEPT_MS = 30 * DAY;
 
-async function send(services: Services, { project, to, message }: Notice): Promise<void> {
+function withLink(message: Message, consoleUrl: string | undefined, path: string): Message {
+  const url = consoleUrl === undefined ? null : consoleUrl.replace(/\/+$/, '') + path;
+  return { ...message, text: url ? `${message.text}${url}\n` : message.text, data: { ...message.data, url } };
+}
+
+async function send(services: Services, { project, to, message, path }: Notice): Promise<void> {
   const secret = channelOf(to) === 'secret' ? to.slice('secret:'.length) : undefined;
   const address = secret ? ((await readSecrets(services, project, [secret]))[secret] as string).trim() : to;
   const channel = channelOf(address);
   if (channel === undefined || channel === 'secret')
     throw new Error(`The secret ${secret} holds no e-mail address, URL or SNS topic ARN.`);
-  if (!services.messenger) throw new Error('This process cannot send notifications.');
-  await services.messenger[channel](address, message).catch((error) => {
+  const { messenger } = services;
+  if (!messenger) throw new Error('This process cannot send notifications.');
+  await messenger[channel](address, withLink(message, messenger.consoleUrl, path)).catch((error) => {
     throw new Error(messageOf(error).replaceAll(address, maskRecipient(to)));
   });
 }

@@ -1,3 +1,4 @@
+import { QUEUE_FULL } from '../control/overlap.js';
 import { firesAfter, nextDue, type Plan, type PlannedFire, type Position } from '../model/cron/calendar.js';
 import { DAY, MINUTE, SECOND } from '../model/cron/zone.js';
 import { formatDuration } from '../model/duration.js';
@@ -138,7 +139,11 @@ class Step {
     // Even where runs may overlap, a long outage must not start all of its fires at once.
     if (makeUp && (await unfinishedRuns(store, schedule.project, schedule.flow)).length >= SCHEDULE_LIMITS.queuedRuns)
       return false;
-    return (await claimFire(services, makeUp ? asMakeUp(request) : request, record)) !== 'held';
+    if ((await claimFire(services, makeUp ? asMakeUp(request) : request, record)) !== 'held') return true;
+    if (this.catchUp === 'all') return false;
+    const reason = `The flow's queue was full, with ${SCHEDULE_LIMITS.queuedRuns} unfinished runs.`;
+    await store.write(await record({ outcome: 'skipped', reason, cause: QUEUE_FULL }));
+    return true;
   }
 
   /** A schedule that fires each minute and is skipped for one reason makes one message in half a day. */

@@ -10,6 +10,8 @@ export interface Notice {
   project: string;
   to: string;
   message: Message;
+  /** The page of the console to link to. Only the sender knows where the console is. */
+  path: string;
   status: (typeof NOTICE_STATUSES)[number];
   attempts: number;
   createdAt: number;

@@ -100,10 +100,17 @@ describe('a queued run', () => {
     expect(running().sort()).toEqual([`${third} a`, `${third} tidy`]);
   });
 
-  test('is refused when the queue is full', async () => {
-    const { start } = await holding();
+  test('is refused when the queue is full, and a fire is then skipped aloud', async () => {
+    const { start, at, fires, sent } = await holding(
+      scheduled({ every: '1m', overlap: 'queue', notify: { missed: ['ops@example.com'] } }),
+    );
     for (let count = 0; count < 30; count++) await start('f', { overlap: 'queue' });
     await expect(start('f', { overlap: 'queue' })).rejects.toThrow(/30 unfinished runs/);
+    await at('2027-01-04T00:01Z');
+    expect([await fires(), sent]).toMatchObject([
+      [{ outcome: 'skipped' }],
+      [{ text: expect.stringContaining('queue was full') }],
+    ]);
   });
 });
 
