@@ -32,7 +32,8 @@ const engine = await engineWith(`
 
 const used = { writeUnits: 0, readUnits: 0, puts: 0, gets: 0, transitions: TRANSITIONS };
 let waitedMs = 0;
-const units = (value: unknown, bytes: number): number => Math.ceil(Buffer.byteLength(JSON.stringify(value ?? 0)) / bytes);
+const units = (value: unknown, bytes: number): number =>
+  Math.ceil(Buffer.byteLength(JSON.stringify(value ?? 0)) / bytes);
 
 function meter<Port, Name extends keyof Port>(
   port: Port,
@@ -78,5 +79,10 @@ const requests = Object.entries(PER_MILLION).reduce(
 const functions = ((ms * WORKERS * SLOWDOWN + waitedMs) / 1000) * PER_GB_SECOND;
 const what = `${COUNT.toLocaleString('en')} labelled subtasks at AWS list prices`;
 report({ what: `${what}, requests`, value: requests, unit: 'USD' });
-report({ what: `${what}, with an estimate of Lambda's time`, value: requests + functions, unit: 'USD', target: '0.25 a million' });
+report({
+  what: `${what}, with an estimate of Lambda's time`,
+  value: requests + functions,
+  unit: 'USD',
+  target: '0.25 a million',
+});
 await engine.close();

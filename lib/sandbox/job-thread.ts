@@ -7,6 +7,9 @@ import { ProcessTree } from './process-tree.js';
 import { errorFrom, type FromThread, type Result, type ToThread } from './protocol.js';
 import { Turns } from './turns.js';
 
+/** V8 would give each busy thread 48 MiB for short-lived objects alone. What a job may keep is not limited by this. */
+const THREAD_HEAP = { maxYoungGenerationSizeMb: 12 };
+
 /** A thread that is blocked inside a system call cannot be ended; it runs no more JavaScript, so we stop waiting. */
 const LONGEST_EXIT_MS = 2000;
 
@@ -53,7 +56,7 @@ export class JobThread {
     private readonly events: ThreadEvents,
   ) {
     const workerData = { folder, unread: this.unread, turns: this.turns.memory };
-    this.worker = new Worker(program, { workerData, env, execArgv: [] });
+    this.worker = new Worker(program, { workerData, env, execArgv: [], resourceLimits: THREAD_HEAP });
     this.worker.on('message', (message: FromThread) => this.receive(message));
     this.worker.on('error', (error) => {
       this.crash = { ...failureOf(error), stack: undefined };

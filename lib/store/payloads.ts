@@ -4,9 +4,10 @@ import type { Blobs } from '../ports/blobs.js';
 
 /** Keeps text where it costs least. A blob is named by its content, so a late worker can overwrite nothing. */
 export async function savePayload(blobs: Blobs, folder: string, text: string): Promise<Payload> {
+  const worth = blobs.worthFromBytes;
   const bytes = Buffer.byteLength(text);
   // Inside a record the text is escaped once more, which can make it six times as long.
-  if (bytes < blobs.worthFromBytes / 6 || Buffer.byteLength(JSON.stringify(text)) < blobs.worthFromBytes) return text;
+  if (bytes < worth / 6 || (bytes < worth && Buffer.byteLength(JSON.stringify(text)) < worth)) return text;
   const blob = `${folder}/${sha256(text)}`;
   await blobs.put(blob, text);
   return { blob, bytes };

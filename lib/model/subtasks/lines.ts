@@ -82,7 +82,8 @@ export function entryOf(id: string, item: unknown, given: unknown): Entry {
     members += `${members && ','}${quoted(name)}:${quoted(labels[name])}`;
   }
   const text = encodeFor(id, 'its item', item ?? null, SUBTASK_LIMITS.itemBytes);
-  return { id, labels, line: `${quoted(id)}\t{${members}}\t${text || 'null'}` };
+  // A join makes one flat string, where a template would keep all of its pieces alive.
+  return { id, labels, line: [quoted(id), `{${members}}`, text || 'null'].join('\t') };
 }
 
 export function idOf(line: string): string {
