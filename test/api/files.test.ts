@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
-import { describe, expect, test } from 'vitest';
-import { downloadFile, listFiles, showLog, showRunLinks } from '../../lib/api/operations/index.js';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { downloadFile, listFiles, showLog, showTraceLink } from '../../lib/api/operations/index.js';
 import { TravellingWorkspaces } from '../../lib/runtime/workspace/travelling.js';
 import { updateRun } from '../../lib/store/runs.js';
 import { engineWith, openEngine } from '../support/engine.js';
@@ -40,13 +40,19 @@ test('a log can be read from its end', async () => {
   expect(await engine.call(showLog, { ...of, tail: 5000 })).toMatchObject({ offset: 0, complete: true });
 });
 
-test('only a run on Step Functions links to its console', async () => {
+test('a trace links to X-Ray on AWS, or to the address that the server is given', async () => {
   const engine = await engineWith(`export const f = flow('f'); f.job('a', { run: () => {} });`);
   const { id: run } = await engine.run('f');
-  expect(await engine.call(showRunLinks, { run })).toEqual({ execution: null, trace: null });
+  const link = async () => (await engine.call(showTraceLink, { run, trace: '0123456789abcdef0123456789abcdef' })).url;
+  expect(await link()).toBeNull();
+
   const execution = 'arn:aws:states:eu-west-1:123456789012:execution:f:one';
   await updateRun(engine.services.store, run, (before) => ({ ...before, pass: { ...before.pass, execution } }));
-  expect((await engine.call(showRunLinks, { run })).execution).toBe(
-    `https://console.aws.amazon.com/states/home?region=eu-west-1#/v2/executions/details/${execution}`,
+  expect(await link()).toBe(
+    'https://eu-west-1.console.aws.amazon.com/cloudwatch/home?region=eu-west-1#xray:traces/1-01234567-89abcdef0123456789abcdef',
   );
+
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv('MILLRACE_TRACE_URL', 'https://traces.example/trace/{trace}');
+  expect(await link()).toBe('https://traces.example/trace/0123456789abcdef0123456789abcdef');
 });

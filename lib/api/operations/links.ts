@@ -1,36 +1,24 @@
 import * as z from 'zod';
 import { getRun } from '../../store/runs.js';
 import { operation } from '../operation.js';
+import { summariseRun } from '../views/run.js';
 
-const CONSOLES: Record<string, string> = {
-  aws: 'console.aws.amazon.com',
-  'aws-cn': 'console.amazonaws.cn',
-  'aws-us-gov': 'console.amazonaws-us-gov.com',
-};
-
-/** Makes addresses in the AWS console of the region that an ARN names. */
-function consoleOf(arn: string): ((service: string, view: string) => string) | undefined {
-  const [, partition = '', region] = /^arn:([\w-]+):states:([a-z]+(?:-[a-z]+)+-\d+):/.exec(arn) ?? [];
-  const host = CONSOLES[partition];
-  return host ? (service, view) => `https://${host}/${service}/home?region=${region}#${view}` : undefined;
+/** X-Ray lies in the same console as the run's execution, and writes a trace's id in three parts. */
+function xrayUrl(executionUrl: string, trace: string): string {
+  const { origin, search } = new URL(executionUrl);
+  return `${origin}/cloudwatch/home${search}#xray:traces/1-${trace.slice(0, 8)}-${trace.slice(8)}`;
 }
 
-export const showRunLinks = operation({
-  summary: 'Where other tools show a run',
+export const showTraceLink = operation({
+  summary: "Where a subtask's trace is shown: at the server's MILLRACE_TRACE_URL, or else on AWS in X-Ray",
   method: 'get',
-  path: '/runs/{run}/links',
+  path: '/runs/{run}/trace',
   role: 'viewer',
-  input: z.strictObject({ run: z.string() }),
-  output: z.object({
-    execution: z.string().nullable().describe('Its latest execution in the Step Functions console'),
-    trace: z.string().nullable().describe("A subtask's trace, once {trace} or {xray} is replaced by the trace's id"),
-  }),
-  async handle({ store }, { run }) {
-    const { execution = '' } = (await getRun(store, run)).data.pass;
-    const link = consoleOf(execution);
-    return {
-      execution: link?.('states', `/v2/executions/details/${execution}`) ?? null,
-      trace: process.env.MILLRACE_TRACE_URL || (link?.('cloudwatch', 'xray:traces/{xray}') ?? null),
-    };
+  input: z.strictObject({ run: z.string(), trace: z.string().regex(/^[0-9a-f]{32}$/, 'Give 32 hexadecimal digits') }),
+  output: z.object({ url: z.string().nullable() }),
+  async handle({ store }, { run, trace }) {
+    const { executionUrl } = summariseRun((await getRun(store, run)).data);
+    const own = process.env.MILLRACE_TRACE_URL?.replaceAll('{trace}', trace);
+    return { url: own || (executionUrl && xrayUrl(executionUrl, trace)) };
   },
 });

@@ -11,6 +11,15 @@ import { Paged, Table } from '../ui/table.js';
 import { Time } from '../ui/time.js';
 import { Pairs } from '../ui/values.js';
 
+/** `{ params: { date } }` as `params.date`. */
+function flattened(details: object, prefix = ''): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(details).flatMap(([name, value]) =>
+      value?.constructor === Object ? Object.entries(flattened(value, `${prefix}${name}.`)) : [[prefix + name, value]],
+    ),
+  );
+}
+
 export function AuditTable({ pages, oneRun }: { pages: Pages<ItemOf<'listAudit'>>; oneRun?: boolean }): ReactNode {
   return (
     <Paged pages={pages}>
@@ -29,7 +38,7 @@ export function AuditTable({ pages, oneRun }: { pages: Pages<ItemOf<'listAudit'>
               cell: ({ project }) => project && <Link href={to.project(project)}>{project}</Link>,
             },
             !oneRun && { title: 'Run', cell: ({ run }) => run && <RunLink run={run} /> },
-            { title: 'Details', look: 'wide', cell: ({ details }) => <Pairs of={details} /> },
+            { title: 'Details', look: 'wide', cell: ({ details }) => <Pairs of={flattened(details)} /> },
           ]}
         />
       )}

@@ -16,6 +16,9 @@ export const ROUTES: Record<Name, Pick<Operation, 'method' | 'path' | 'role'>> =
 
 export const token = setting('token');
 
+/** `refused` says that the server, and not the user, ended the last sign-in. */
+export const session = { refused: false };
+
 /** A refusal by the server. Its status is 0 if the server could not be reached. */
 export class ApiError extends Error {
   constructor(
@@ -42,7 +45,10 @@ async function send(url: string, init: RequestInit, bearer: string | null): Prom
     throw new ApiError(0, 'Unreachable', 'The server cannot be reached.');
   });
   if (response.ok) return response;
-  if (response.status === 401 && bearer === token.get()) token.set(null);
+  if (response.status === 401 && bearer !== null && bearer === token.get()) {
+    session.refused = true;
+    token.set(null);
+  }
   throw await errorOf(response);
 }
 

@@ -40,7 +40,7 @@ function Progress({
           Cancelled: cancelled > 0 && count(cancelled),
           Running: phase === 'map' && count(running),
           Queued: queued > 0 && count(queued),
-          'A second':
+          'Per second':
             perSecond !== null && count(perSecond < 10 ? Number(perSecond.toFixed(1)) : Math.round(perSecond)),
           [phase === 'ended' ? 'Took' : 'Running for']: job?.startedAt && <Elapsed of={job} />,
           'Time left': msLeft !== null && phase === 'map' && formatDuration(msLeft),
@@ -96,8 +96,19 @@ export function FanOutPage({ params: { run } }: { params: { run: string } }): Re
             ]}
             badge={own && <StatusBadge status={own.status} />}
             actions={
-              counts.failed > 0 && (
-                <SubtaskAction kind="rerun" of={of} label="Rerun failed" icon={RotateCw} look="primary" />
+              counts.failed > counts.inDoubt && (
+                <SubtaskAction
+                  kind="rerun"
+                  of={of}
+                  label="Rerun failed"
+                  warning={
+                    counts.inDoubt > 0
+                      ? 'Subtasks in doubt are left out. Settle each by itself, or restart the run.'
+                      : undefined
+                  }
+                  icon={RotateCw}
+                  look="primary"
+                />
               )
             }
           >

@@ -59,7 +59,7 @@ function Confirm({ kind, of, id, label, warning, onClose }: ActionProps & { onCl
           </p>
           {plan.jobs.length > 0 && (
             <p>
-              The reduce and these jobs are then done again: <strong>{plan.jobs.join(', ')}</strong>.
+              Then these run again, {of.job} only for its reduce: <strong>{plan.jobs.join(', ')}</strong>.
             </p>
           )}
           {plan.run === null && (

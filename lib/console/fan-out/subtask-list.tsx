@@ -68,8 +68,8 @@ function Rows({
             {name}
           </span>
         ))}
-        <span className="minor">Result or error</span>
-        <span className="minor">Took</span>
+        <span>Result or error</span>
+        <span>Took</span>
       </div>
       <nav className="virtual" aria-label="Subtasks" style={{ height: rows.getTotalSize() }}>
         {shown.map(({ index, start }) => {
@@ -91,7 +91,7 @@ function Rows({
                   {inline(subtask.labels[name])}
                 </span>
               ))}
-              <span className="clip minor muted">
+              <span className="clip muted">
                 {failure ? (
                   <>
                     <span className="toned bad">{failure.code}</span> {failure.message}
@@ -100,20 +100,20 @@ function Rows({
                   result !== null && inline(result).slice(0, 200)
                 )}
               </span>
-              <span className="minor muted">
+              <span className="muted">
                 <Elapsed of={subtask} />
               </span>
             </Link>
           );
         })}
       </nav>
-      {hasMore ? (
-        <Loading />
-      ) : (
-        subtasks.length === 0 && (
-          <Empty title="No subtask matches">{view.q && 'A search matches the start of a label, or a whole id.'}</Empty>
-        )
-      )}
+      {hasMore
+        ? nearEnd && <Loading />
+        : subtasks.length === 0 && (
+            <Empty title="No subtask matches">
+              {view.q && 'A search matches the start of a label, or a whole id.'}
+            </Empty>
+          )}
     </div>
   );
 }

@@ -17,7 +17,8 @@ import { type FanOutRef, SubtaskAction } from './subtask-action.js';
 type Subtask = Output<'showSubtask'>;
 
 function Actions({ of, subtask: { id, status, error } }: { of: FanOutRef; subtask: Subtask }): ReactNode {
-  if (!isFinal(status)) return <SubtaskAction kind="stop" of={of} id={id} label="Stop" icon={CircleStop} />;
+  // Its key keeps an open dialog from turning into that of another action when the subtask ends.
+  if (!isFinal(status)) return <SubtaskAction key="stop" kind="stop" of={of} id={id} label="Stop" icon={CircleStop} />;
   const warning =
     status === 'SUCCEEDED'
       ? 'It has succeeded, so its work will be done a second time.'
@@ -33,12 +34,12 @@ function Actions({ of, subtask: { id, status, error } }: { of: FanOutRef; subtas
 }
 
 function Trace({ run, id }: { run: string; id: string }): ReactNode {
-  const template = useRead('showRunLinks', { run }).data?.trace;
+  const url = useRead('showTraceLink', { run, trace: id }).data?.url;
   const short = <code title={id}>{id.slice(0, 12)}…</code>;
   return (
     <span className="row tight">
-      {template ? (
-        <a href={traceLink(template, id)} target="_blank" rel="noreferrer">
+      {url ? (
+        <a href={url} target="_blank" rel="noreferrer">
           {short}
         </a>
       ) : (
@@ -47,11 +48,6 @@ function Trace({ run, id }: { run: string; id: string }): ReactNode {
       <CopyButton text={id} label="Copy the trace id" />
     </span>
   );
-}
-
-/** X-Ray writes the same id in three parts. */
-function traceLink(template: string, id: string): string {
-  return template.replace('{trace}', id).replace('{xray}', `1-${id.slice(0, 8)}-${id.slice(8)}`);
 }
 
 function History({ subtask }: { subtask: Subtask }): ReactNode {
@@ -86,6 +82,7 @@ function Details({ of, subtask }: { of: FanOutRef; subtask: Subtask }): ReactNod
             Started: startedAt && <Time at={startedAt} />,
             Took: startedAt && <Elapsed of={subtask} />,
             Attempts: subtask.attempts,
+            Succeeded: subtask.markedSucceeded && 'Marked by hand',
             Worker: worker,
             Trace: traceId && <Trace run={of.run} id={traceId} />,
             'Output file': outputFile && <code>{outputFile}</code>,

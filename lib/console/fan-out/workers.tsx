@@ -1,7 +1,7 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import { call, type ItemOf } from '../api/call.js';
-import { LIVE, useChange, usePages } from '../api/hooks.js';
+import { CALM, LIVE, useChange, usePages, useRead } from '../api/hooks.js';
 import { to } from '../shell/links.js';
 import { ActionButton, Dialog } from '../ui/dialog.js';
 import { count } from '../ui/format.js';
@@ -32,6 +32,21 @@ function Stack({ of, worker }: { of: FanOutRef; worker: Worker['worker'] }): Rea
   );
 }
 
+function Printed({ of, worker }: { of: FanOutRef; worker: Worker['worker'] }): ReactNode {
+  const [open, setOpen] = useState(false);
+  const log = useRead('showWorkerLog', { ...of, worker }, { enabled: open, every: CALM });
+  return (
+    <>
+      <ActionButton needs="showWorkerLog" label="Log" look="quiet" onClick={() => setOpen(true)} />
+      {open && (
+        <Dialog title={`What worker ${worker} printed outside any subtask`} onClose={() => setOpen(false)}>
+          <Loaded query={log}>{({ text }) => (text ? <Code text={text} /> : <Empty title="Nothing" />)}</Loaded>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
 function WorkerItem({
   of,
   worker: { worker, status, succeeded, failed, inFlight },
@@ -48,9 +63,11 @@ function WorkerItem({
         ) : (
           <span className={status === 'LOST' ? 'toned bad' : 'muted'}>{status === 'LOST' ? 'Lost' : 'Idle'}</span>
         )}
-        <span className="muted push number">
+        <span className="push" />
+        <span className="muted number minor">
           {count(succeeded)} succeeded, {count(failed)} failed
         </span>
+        <Printed of={of} worker={worker} />
         {status === 'RUNNING' && <Stack of={of} worker={worker} />}
       </div>
       {inFlight.slice(0, MOST_IN_FLIGHT).map(({ id, startedAt, lastLine }) => (

@@ -8,7 +8,7 @@ import {
   ViewportPortal,
 } from '@xyflow/react';
 import { Maximize, Minus, Plus } from 'lucide-react';
-import { createContext, type ReactNode, use, useLayoutEffect, useMemo, useRef, useState } from 'react';
+import { createContext, type FocusEvent, type ReactNode, use, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import { type Box, type Layout, layOut, pathOf, type Shape } from './layout.js';
 
 /** How a job is drawn. */
@@ -25,8 +25,8 @@ interface GraphProps {
   onPick?(name: string): void;
   /** The job to keep in view when the graph is too large to show whole. Its edges stand out. */
   focus?: string | undefined;
-  /** Jobs between which the edges are drawn heavy. */
-  path?: ReadonlySet<string>;
+  /** For each job of the critical path, the parent from which its edge is drawn heavy. */
+  path?: ReadonlyMap<string, string | undefined>;
   tallest?: number;
 }
 
@@ -47,7 +47,7 @@ function JobBox({ id, data: { label, frame } }: NodeProps<JobNode>): ReactNode {
   return (
     <div className={`node ${frame ? 'frame' : ''} ${className}`} title={id}>
       {onPick ? (
-        <button type="button" aria-pressed={pressed ?? false} onClick={() => onPick(id)}>
+        <button type="button" data-job={id} aria-pressed={pressed ?? false} onClick={() => onPick(id)}>
           {content}
         </button>
       ) : (
@@ -58,8 +58,8 @@ function JobBox({ id, data: { label, frame } }: NodeProps<JobNode>): ReactNode {
 }
 
 const NODE_TYPES = { job: JobBox };
-const MARGIN = 24;
-const LEGIBLE_ZOOM = 0.62;
+const MARGIN = 18;
+const LEGIBLE_ZOOM = 0.7;
 /** Up to this many, every job is in the page, and so can be reached with the Tab key. */
 const MOST_DRAWN_OFF_SCREEN = 100;
 
@@ -98,7 +98,7 @@ function Zoom({ whole }: { whole: Viewport }): ReactNode {
 /** All edges of one look are one path, which keeps a graph of thousands of them quick. */
 function Edges({ layout, focus, path }: { layout: Layout } & Pick<GraphProps, 'focus' | 'path'>): ReactNode {
   const all = useMemo(() => layout.lines.map(pathOf).join(''), [layout]);
-  const heavy = layout.lines.filter(({ from, to }) => path?.has(from) && path.has(to));
+  const heavy = layout.lines.filter(({ from, to }) => path?.get(to) === from);
   const near = layout.lines.filter(({ from, to }) => from === focus || to === focus);
   return (
     <ViewportPortal>
@@ -143,7 +143,7 @@ export function FlowGraph({ jobs, faceOf, onPick, focus, path, tallest = 420 }: 
   }, []);
 
   const zoom = viewOf(layout, width, tallest, LEGIBLE_ZOOM).zoom;
-  const height = Math.min(tallest, Math.max(150, Math.ceil(layout.height * zoom) + 3 * MARGIN));
+  const height = Math.min(tallest, Math.max(150, Math.ceil(layout.height * zoom) + 4 * MARGIN));
   const [panned, setPanned] = useState<{ viewport: Viewport; focus: string | undefined }>();
   const focused = layout.boxes.find(({ name }) => name === focus);
   // A job that was picked in the graph is in view already; one picked elsewhere is brought into view.
@@ -154,8 +154,13 @@ export function FlowGraph({ jobs, faceOf, onPick, focus, path, tallest = 420 }: 
     onPick?.(name);
   };
 
+  const followKeyboard = ({ target }: FocusEvent<HTMLElement>): void => {
+    const box = target.matches(':focus-visible') && layout.boxes.find(({ name }) => name === target.dataset.job);
+    if (box) setPanned({ viewport: viewOf(layout, width, height, LEGIBLE_ZOOM, box), focus });
+  };
+
   return (
-    <div ref={holder} className="graph" style={{ height }}>
+    <div ref={holder} className="graph" style={{ height }} onFocusCapture={followKeyboard}>
       <Drawing value={{ faceOf, ...(onPick && { onPick: pick }) }}>
         {width > 0 && (
           <ReactFlow

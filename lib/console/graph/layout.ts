@@ -34,8 +34,8 @@ export interface Layout extends Size {
   lines: Line[];
 }
 
-const JOB: Size = { width: 168, height: 48 };
-const GAP = { x: 44, y: 14 };
+const JOB: Size = { width: 160, height: 48 };
+const GAP = { x: 36, y: 14 };
 const FRAME = { side: 14, top: 52 };
 
 /** Dagre's time grows steeply: past this many jobs and edges it would hold the page up. */
@@ -55,12 +55,14 @@ function placeWithDagre(jobs: Shape[], boxes: Map<string, Box>): Bends {
     const { x, y } = graph.node(id(box.name));
     Object.assign(box, { x: x - box.width / 2, y: y - box.height / 2 });
   }
+  const widthAt = (x: number): number =>
+    Math.max(JOB.width, ...[...boxes.values()].map((box) => (box.x < x && x < box.x + box.width ? box.width : 0)));
   // Of an edge's points, every second one lies in a column that the edge passes through.
   return (from, to) =>
     (graph.edge(id(from), id(to)).points as Point[])
       .slice(1, -1)
       .filter((_, index) => index % 2 === 1)
-      .flatMap(({ x, y }) => [-1, 1].map((side) => ({ x: x + (side * JOB.width) / 2, y })));
+      .flatMap(({ x, y }) => [-1, 1].map((side) => ({ x: x + (side * widthAt(x)) / 2, y })));
 }
 
 /** Each job goes one column right of its last parent, and as near its parents' height as it can. */
@@ -120,11 +122,12 @@ export function layOut(all: readonly Shape[], within: string | null = null): Lay
     boxes.push(...held.boxes.map((box) => moved(box, corner)));
     lines.push(...held.lines.map((line) => ({ ...line, points: line.points.map((point) => moved(point, corner)) })));
   }
+  const lowest = lines.flatMap(({ points }) => points).reduce((most, { y }) => Math.max(most, y), 0);
   return {
     boxes,
     lines,
     width: Math.max(0, ...boxes.map((box) => box.x + box.width)),
-    height: Math.max(0, ...boxes.map((box) => box.y + box.height)),
+    height: Math.max(0, ...boxes.map((box) => box.y + box.height), lowest),
   };
 }
 

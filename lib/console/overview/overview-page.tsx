@@ -4,7 +4,8 @@ import { Link } from 'wouter';
 import type { Output } from '../api/call.js';
 import { CALM, useRead } from '../api/hooks.js';
 import { NO_PROJECTS } from '../projects/projects-page.js';
-import { FlowName } from '../run/run-table.js';
+import { FlowName, RunTable } from '../run/run-table.js';
+import { NO_RUNS } from '../run/runs-page.js';
 import { to } from '../shell/links.js';
 import { count } from '../ui/format.js';
 import { Card, Page } from '../ui/layout.js';
@@ -36,7 +37,7 @@ function Failing({ failing: { items, total } }: Pick<Overview, 'failing'>): Reac
               </span>
             </div>
             {run.failedJobs.slice(0, 2).map(({ job, error }) => (
-              <div key={job} className="clip muted">
+              <div key={job} className="clamp muted">
                 <Link href={to.run(run.id, { job })} className="strong">
                   {job}
                 </Link>{' '}
@@ -74,6 +75,16 @@ function Running({ running: { items, total } }: Pick<Overview, 'running'>): Reac
   );
 }
 
+function Latest(): ReactNode {
+  return (
+    <Card title="Latest runs" actions={<Link href="/runs">All runs</Link>}>
+      <Loaded query={useRead('listRuns', { limit: 10 }, { every: CALM })}>
+        {({ items }) => <RunTable runs={items} empty={NO_RUNS} />}
+      </Loaded>
+    </Card>
+  );
+}
+
 export function OverviewPage(): ReactNode {
   const overview = useRead('showOverview', { limit: 8 }, { every: CALM });
   const bare =
@@ -98,6 +109,7 @@ export function OverviewPage(): ReactNode {
           )}
         </Loaded>
       )}
+      {!bare && <Latest />}
     </Page>
   );
 }

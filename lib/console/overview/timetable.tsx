@@ -59,7 +59,8 @@ function Due({ schedules }: { schedules: Schedule[] }): ReactNode {
       {due.slice(0, MOST_DUE).map((schedule) => (
         <li key={keyOfSchedule(schedule)} className="row">
           <ScheduleName schedule={schedule} />
-          <span className="muted push minor">
+          <span className="push" />
+          <span className="muted minor">
             <Time at={schedule.nextFire} />
           </span>
           <span className="due">

@@ -14,6 +14,7 @@ import { Empty, Loaded } from '../ui/states.js';
 import { StatusBadge } from '../ui/status.js';
 import { Paged, Table } from '../ui/table.js';
 import { Ago, Time } from '../ui/time.js';
+import { Notifications } from './notifications.js';
 import { Upload } from './upload.js';
 
 function Flows({ project }: { project: string }): ReactNode {
@@ -165,16 +166,14 @@ export function ProjectPage({ params: { project: name } }: { params: { project: 
               tabs={[
                 ['flows', 'Flows'],
                 ['versions', 'Versions'],
+                ['notifications', 'Notifications'],
                 ['activity', 'Activity'],
               ]}
             />
-            {tab === 'versions' ? (
-              <Versions project={project} />
-            ) : tab === 'activity' ? (
-              <Activity project={name} />
-            ) : (
-              <Flows project={name} />
-            )}
+            {tab === 'flows' && <Flows project={name} />}
+            {tab === 'versions' && <Versions project={project} />}
+            {tab === 'notifications' && <Notifications project={name} />}
+            {tab === 'activity' && <Activity project={name} />}
           </div>
         </Page>
       )}

@@ -5,9 +5,10 @@ type Timed = Pick<JobView, 'after' | 'within' | 'startedAt' | 'endedAt' | 'carri
 /**
  * The chain of jobs that set the run's length: the job that ended last, the parent that it waited for longest, and so
  * on back. A job that is still running counts as ending last. The chain goes on inside an embedded flow.
+ * Each job maps to the one before it.
  */
-export function criticalPath(jobs: Record<string, Timed>): Set<string> {
-  const path = new Set<string>();
+export function criticalPath(jobs: Record<string, Timed>): Map<string, string | undefined> {
+  const path = new Map<string, string | undefined>();
   const ran = new Map(Object.entries(jobs).filter(([, job]) => job.startedAt !== null && job.carriedFrom === null));
   const endOf = (name: string): number => Date.parse(ran.get(name)?.endedAt ?? '9999');
   const inside = (within: string | null): string[] =>
@@ -20,12 +21,12 @@ export function criticalPath(jobs: Record<string, Timed>): Set<string> {
     return [...reached].filter((parent) => ran.has(parent));
   };
 
-  const follow = (candidates: string[]): void => {
-    if (candidates.length === 0) return;
+  const follow = (candidates: string[]): string | undefined => {
+    if (candidates.length === 0) return undefined;
     const last = candidates.reduce((best, name) => (endOf(name) >= endOf(best) ? name : best));
-    path.add(last);
+    path.set(last, follow(parentsThatRan(last)));
     follow(inside(last));
-    follow(parentsThatRan(last));
+    return last;
   };
   follow(inside(null));
   return path;

@@ -147,6 +147,7 @@ export function JobPanel({ run, job }: JobProps): ReactNode {
             Kind: kindOf(job.kind)[0],
             Started: job.startedAt && <Time at={job.startedAt} />,
             Took: job.startedAt && <Elapsed of={job} />,
+            Worker: job.worker,
             'Waits for': job.waitingFor,
             'Kept from': job.carriedFrom && <RunLink run={job.carriedFrom} />,
           }}

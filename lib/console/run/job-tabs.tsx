@@ -1,6 +1,7 @@
 import { Download } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import type { JobView } from '../../api/views/job.js';
 import { formatBytes } from '../../model/limits.js';
 import { isFinal } from '../../model/status.js';
 import { fetchFile } from '../api/call.js';
@@ -22,12 +23,17 @@ export interface JobTabProps {
 
 export function JobOutput({ run, job }: JobTabProps): ReactNode {
   const whole = useRead('showJob', { run, job: job.name }, { enabled: job.outputOmitted === true });
-  const show = ({ output }: { output?: unknown }): ReactNode =>
-    output === null ? (
+  const show = ({ output, outputFiles }: JobView): ReactNode =>
+    output === null && outputFiles.length === 0 ? (
       <Empty title={isFinal(job.status) ? 'It has no output' : 'It has no output yet'} />
     ) : (
-      <div className="padded">
-        <Json value={output} />
+      <div className="stack padded">
+        {output !== null && <Json value={output} />}
+        {outputFiles.map(({ address, bytes }) => (
+          <p key={address} className="wrap">
+            <code>{address}</code> <span className="muted">{formatBytes(bytes)}</span>
+          </p>
+        ))}
       </div>
     );
   return job.outputOmitted ? <Loaded query={whole}>{show}</Loaded> : show(job);

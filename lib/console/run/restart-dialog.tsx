@@ -8,7 +8,7 @@ import { ParamFields, type Params } from '../launch/param-fields.js';
 import { to } from '../shell/links.js';
 import { Dialog } from '../ui/dialog.js';
 import { Choices } from '../ui/form.js';
-import { count } from '../ui/format.js';
+import { counted } from '../ui/format.js';
 import { Loading, Notice, Refused } from '../ui/states.js';
 import { StatusBadge, type Tone } from '../ui/status.js';
 import { Table } from '../ui/table.js';
@@ -33,8 +33,10 @@ function Plan({ plan }: { plan: PlanView }): ReactNode {
     <>
       <p>
         On version {plan.version}, it will{' '}
-        {groups.map(({ word, jobs }) => `${word.toLowerCase()} ${count(jobs.length)}`).join(', ')} of the flow’s jobs.
-        {plan.removed.length > 0 && ` The flow no longer has ${plan.removed.join(', ')}.`}
+        {new Intl.ListFormat('en').format(
+          groups.map(({ word, jobs }) => `${word.toLowerCase()} ${counted(jobs.length, 'job')}`),
+        )}
+        .{plan.removed.length > 0 && ` The flow no longer has ${plan.removed.join(', ')}.`}
       </p>
       <div className="boxed">
         <Table

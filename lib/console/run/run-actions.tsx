@@ -50,7 +50,14 @@ function LiveActions({ run }: { run: RunView }): ReactNode {
         </Action>
       )}
       {run.status === 'PAUSED' ? (
-        <Action needs="resumeRun" label="Resume" icon={Play} look="primary" act={() => call('resumeRun', input)} />
+        <Action
+          key="resume"
+          needs="resumeRun"
+          label="Resume"
+          icon={Play}
+          look="primary"
+          act={() => call('resumeRun', input)}
+        />
       ) : (
         !stopping && <Action needs="pauseRun" label="Pause" icon={Pause} act={() => call('pauseRun', input)} />
       )}

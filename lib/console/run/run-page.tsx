@@ -8,8 +8,7 @@ import { AuditTable } from '../admin/audit-page.js';
 import { LIVE, usePages, useRead } from '../api/hooks.js';
 import { type Face, FlowGraph } from '../graph/flow-graph.js';
 import { to, useView } from '../shell/links.js';
-import { SearchBox } from '../ui/form.js';
-import { count } from '../ui/format.js';
+import { Checkbox, SearchBox } from '../ui/form.js';
 import { Card, Page, revealPanel } from '../ui/layout.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { StatusBadge, StatusIcon, statusWord, toneOf } from '../ui/status.js';
@@ -27,9 +26,11 @@ const MOST_WITHOUT_SEARCH = 12;
 
 function faceOf(job: JobView, pressed: boolean): Face {
   const { status, counts, carriedFrom, startedAt } = job;
-  const extent = counts?.total
-    ? `${count(counts.succeeded ?? 0)}/${count(counts.total)}`
-    : startedAt && <Elapsed of={job} />;
+  const done = (counts?.succeeded ?? 0) + (counts?.failed ?? 0);
+  const extent =
+    counts?.total && !isFinal(status)
+      ? `${Math.floor((100 * done) / counts.total)}%`
+      : startedAt && <Elapsed of={job} />;
   return {
     icon: <StatusIcon status={status} />,
     detail: carriedFrom ? (
@@ -45,7 +46,8 @@ function faceOf(job: JobView, pressed: boolean): Face {
   };
 }
 
-function Jobs({ run, jobs }: { run: RunView; jobs: NamedJob[] }): ReactNode {
+/** `children` go below the timeline, or on a narrow screen below the job's panel. */
+function Jobs({ run, jobs, children }: { run: RunView; jobs: NamedJob[]; children: ReactNode }): ReactNode {
   const [view, setView] = useView();
   const [search, setSearch] = useState('');
   const path = useMemo(() => criticalPath(run.jobs), [run.jobs]);
@@ -63,20 +65,13 @@ function Jobs({ run, jobs }: { run: RunView; jobs: NamedJob[] }): ReactNode {
   const tools = (
     <>
       {jobs.length > MOST_WITHOUT_SEARCH && <SearchBox label="Name or status" value={search} onChange={setSearch} />}
-      <button
-        type="button"
-        className="button quiet legend idle"
-        aria-pressed={Boolean(view.critical)}
-        title="Show only the jobs that set the run’s length"
-        onClick={() => setView({ critical: view.critical ? null : 1 })}
-      >
-        <span className="bar critical" />
-        Critical path
-      </button>
+      <Checkbox checked={Boolean(view.critical)} onChange={(on) => setView({ critical: on ? 1 : null })}>
+        Path only
+      </Checkbox>
     </>
   );
   return (
-    <div className="columns main-side">
+    <div className="columns main-side run">
       <div className="stack">
         <section className="card" aria-label="Graph">
           <FlowGraph
@@ -88,7 +83,7 @@ function Jobs({ run, jobs }: { run: RunView; jobs: NamedJob[] }): ReactNode {
             tallest={300}
           />
         </section>
-        <Card title="Timeline" actions={tools}>
+        <Card title="Timeline" note="Thick bars are the critical path" actions={tools}>
           <Timeline
             run={run}
             names={listed.map(({ name }) => name)}
@@ -99,6 +94,7 @@ function Jobs({ run, jobs }: { run: RunView; jobs: NamedJob[] }): ReactNode {
         </Card>
       </div>
       {selected && <JobPanel key={selected.name} run={run} job={selected} />}
+      <div className="stack">{children}</div>
     </div>
   );
 }
@@ -107,7 +103,6 @@ function Run({ run }: { run: RunView }): ReactNode {
   const jobs = useMemo(() => jobsOf(run), [run]);
   const instance = usePages('listInstanceRuns', { run: run.id });
   const acts = usePages('listAudit', { run: run.id, limit: 10 }, false);
-  const execution = useRead('showRunLinks', { run: run.id }, { enabled: run.startedAt !== null }).data?.execution;
   const runs = instance.data?.map((other) => (other.id === run.id ? run : other)) ?? [];
   const latest = runs[0] ?? run;
   return (
@@ -121,8 +116,8 @@ function Run({ run }: { run: RunView }): ReactNode {
       badge={<StatusBadge status={run.status} />}
       actions={
         <>
-          {execution && (
-            <a href={execution} target="_blank" rel="noreferrer" className="button quiet">
+          {run.executionUrl && (
+            <a href={run.executionUrl} target="_blank" rel="noreferrer" className="button quiet">
               Step Functions
               <ExternalLink />
             </a>
@@ -131,7 +126,6 @@ function Run({ run }: { run: RunView }): ReactNode {
         </>
       }
     >
-      <RunFacts run={run} jobs={jobs} />
       {latest !== run && (
         <Notice>
           This instance has been restarted. <Link href={to.run(latest.id)}>Its latest run</Link> is{' '}
@@ -139,15 +133,17 @@ function Run({ run }: { run: RunView }): ReactNode {
         </Notice>
       )}
       <RunNotices run={run} jobs={jobs} />
-      <Jobs run={run} jobs={jobs} />
-      {runs.length > 1 && (
-        <Card title="Runs of this instance">
-          <Paged pages={instance}>{() => <RunTable runs={runs} oneFlow />}</Paged>
+      <RunFacts run={run} jobs={jobs} />
+      <Jobs run={run} jobs={jobs}>
+        {runs.length > 1 && (
+          <Card title="Runs of this instance">
+            <Paged pages={instance}>{() => <RunTable runs={runs} oneFlow narrow />}</Paged>
+          </Card>
+        )}
+        <Card title="Who did what">
+          <AuditTable pages={acts} oneRun />
         </Card>
-      )}
-      <Card title="Who did what">
-        <AuditTable pages={acts} oneRun />
-      </Card>
+      </Jobs>
     </Page>
   );
 }

@@ -59,7 +59,7 @@ function Some({ run, jobs, say }: { run: string; jobs: NamedJob[]; say(job: Name
   return (
     <ul>
       {jobs.slice(0, MOST_NAMED).map((job) => (
-        <li key={job.name} className="clip">
+        <li key={job.name} className="clamp">
           <Link href={to.run(run, { job: job.name })} replace className="strong">
             {job.name}
           </Link>{' '}
@@ -86,6 +86,7 @@ export function RunNotices({ run, jobs }: { run: RunView; jobs: NamedJob[] }): R
       <>
         has run for <Elapsed of={job} />
         {progressOf(job)}
+        {job.waitingFor && `, and waits for ${job.waitingFor}`}
       </>
     ) : (
       `waits for ${job.waitingFor}`
@@ -106,6 +107,7 @@ export function RunNotices({ run, jobs }: { run: RunView; jobs: NamedJob[] }): R
           <Some run={run.id} jobs={awaited} say={waiting} />
         </Notice>
       )}
+      {run.notes.length > 0 && <Notice tone="idle">{run.notes.join('\n')}</Notice>}
       {run.abandoned && (
         <Notice tone="idle">
           {run.abandoned.by} abandoned this instance at <Time at={run.abandoned.at} />. {run.abandoned.reason}

@@ -5,7 +5,7 @@ import { to } from '../shell/links.js';
 import { shortRunId } from '../ui/format.js';
 import { StatusBadge } from '../ui/status.js';
 import { Table } from '../ui/table.js';
-import { Elapsed, Time } from '../ui/time.js';
+import { Ago, Elapsed, Time } from '../ui/time.js';
 import { Pairs } from '../ui/values.js';
 
 export function RunLink({ run }: { run: string }): ReactNode {
@@ -30,10 +30,12 @@ interface RunTableProps {
   runs: RunSummary[];
   /** They are all of one flow, which need not be named. */
   oneFlow?: boolean;
+  /** There is no room for parameters. */
+  narrow?: boolean;
   empty?: ReactNode;
 }
 
-export function RunTable({ runs, oneFlow, empty }: RunTableProps): ReactNode {
+export function RunTable({ runs, oneFlow, narrow, empty }: RunTableProps): ReactNode {
   return (
     <Table
       label="Runs"
@@ -52,10 +54,11 @@ export function RunTable({ runs, oneFlow, empty }: RunTableProps): ReactNode {
           ),
           ...(!oneFlow && { look: 'minor' }),
         },
-        { title: 'Parameters', look: 'minor wide', cell: ({ params }) => <Pairs of={params} most={4} /> },
+        !narrow && { title: 'Parameters', look: 'minor wide', cell: ({ params }) => <Pairs of={params} most={4} /> },
         { title: 'By', look: 'minor', cell: ({ launchedBy }) => launchedBy },
-        { title: 'Launched', cell: ({ launchedAt }) => <Time at={launchedAt} /> },
-        { title: 'Took', look: 'end', cell: (run) => <Elapsed of={run} /> },
+        { title: 'Launched', look: 'minor', cell: ({ launchedAt }) => <Time at={launchedAt} /> },
+        { title: 'When', look: 'phone end', cell: ({ launchedAt }) => <Ago at={launchedAt} /> },
+        { title: 'Took', look: 'minor end', cell: (run) => <Elapsed of={run} /> },
       ]}
     />
   );

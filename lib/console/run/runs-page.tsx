@@ -16,6 +16,12 @@ const FILTERS: Record<string, [string, { status?: RunStatus[]; unfinished?: bool
   succeeded: ['Succeeded', { status: ['SUCCEEDED'] }],
 };
 
+export const NO_RUNS = (
+  <Empty title="Nothing has run yet">
+    Pick a flow in <Link href="/projects">Projects</Link> and execute it.
+  </Empty>
+);
+
 interface PickerProps {
   all: string;
   names: string[];
@@ -40,14 +46,7 @@ export function RunsPage(): ReactNode {
   const projects = useRead('listProjects', { limit: 200 }).data?.items ?? [];
   const runs = usePages('listRuns', { project, flow, limit: 50, ...FILTERS[show]?.[1] });
   const flows = projects.find(({ name }) => name === project)?.flows ?? [];
-  const empty =
-    project || show ? (
-      <Empty title="No run matches" />
-    ) : (
-      <Empty title="Nothing has run yet">
-        Pick a flow in <Link href="/projects">Projects</Link> and execute it.
-      </Empty>
-    );
+  const empty = project || show ? <Empty title="No run matches" /> : NO_RUNS;
   return (
     <Page title="Runs">
       <div className="card">

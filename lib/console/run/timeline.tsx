@@ -27,7 +27,7 @@ function idleNote(job: JobView): string {
 interface TimelineProps {
   run: RunView;
   names: string[];
-  path: ReadonlySet<string>;
+  path: ReadonlyMap<string, unknown>;
   selected: string | undefined;
   onPick(name: string): void;
 }

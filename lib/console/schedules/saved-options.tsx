@@ -37,7 +37,7 @@ export function SavedOptions({ options }: { options: ScheduleOptions }): ReactNo
           'As the flow says'
         ),
         'If already running': <Named name={overlap} about={OVERLAPS[overlap]} />,
-        Parameters: <Pairs of={params} />,
+        Parameters: Object.keys(params).length > 0 ? <Pairs of={params} /> : 'None',
         'Disabled jobs': disabled.length > 0 && disabled.join(', '),
         ...Object.fromEntries(recipients),
         SLA: sla?.map(slaText).join(' '),

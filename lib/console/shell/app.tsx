@@ -2,6 +2,7 @@ import { Compass } from 'lucide-react';
 import { Component, type ReactNode, useEffect, useLayoutEffect, useRef } from 'react';
 import { Link, Route, Switch, useLocation } from 'wouter';
 import { AuditPage } from '../admin/audit-page.js';
+import { PoolsPage } from '../admin/pools-page.js';
 import { TokensPage } from '../admin/tokens-page.js';
 import { token } from '../api/call.js';
 import { FanOutPage } from '../fan-out/fan-out-page.js';
@@ -64,6 +65,7 @@ function Pages(): ReactNode {
           <Route path="/schedules" component={SchedulesPage} />
           <Route path="/schedules/:project" component={SchedulePage} />
           <Route path="/schedules/:project/edit" component={EditSchedulePage} />
+          <Route path="/pools" component={PoolsPage} />
           <Route path="/tokens" component={TokensPage} />
           <Route path="/audit" component={AuditPage} />
           <Route>

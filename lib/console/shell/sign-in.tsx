@@ -1,13 +1,15 @@
 import { type ReactNode, useEffect, useState } from 'react';
-import { ApiError, call, token } from '../api/call.js';
+import { ApiError, call, session, token } from '../api/call.js';
 import { useChange } from '../api/hooks.js';
 import { TextField } from '../ui/form.js';
+import { Notice } from '../ui/states.js';
 
 async function check(typed: string): Promise<string> {
   const bearer = typed.trim();
   if (bearer === '') throw new ApiError(400, 'InvalidInput', 'Paste a token.');
   if (/[^ -~]/.test(bearer)) throw new ApiError(400, 'InvalidInput', 'This holds characters that no token has.');
   await call('whoami', {}, bearer);
+  session.refused = false;
   return bearer;
 }
 
@@ -28,6 +30,9 @@ export function SignIn(): ReactNode {
       >
         <span className="brand">Millrace</span>
         <h1>Sign in</h1>
+        {session.refused && (
+          <Notice tone="warn">The server did not accept the token. It may have expired or been revoked.</Notice>
+        )}
         <TextField label="Token" type="password" value={typed} onChange={setTyped} error={signIn.error?.message} />
         <button type="submit" className="button primary" disabled={signIn.isPending}>
           Sign in

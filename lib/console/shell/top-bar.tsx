@@ -47,6 +47,9 @@ export function TopBar(): ReactNode {
         <Section href="/schedules" needs="listSchedules">
           Schedules
         </Section>
+        <Section href="/pools" needs="listPools">
+          Pools
+        </Section>
         <Section href="/audit" needs="listAudit">
           Activity
         </Section>

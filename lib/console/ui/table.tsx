@@ -5,8 +5,8 @@ import { Loaded } from './states.js';
 export interface Column<Row> {
   title: string;
   cell(row: Row): ReactNode;
-  /** `minor` is left out on a phone, `end` is set to the right, and `wide` takes the spare width and wraps. */
-  look?: 'minor' | 'end' | 'wide' | 'minor wide' | 'minor end';
+  /** `minor` is left out on a phone and `phone` elsewhere; `end` is set to the right; `wide` takes the spare width. */
+  look?: 'minor' | 'end' | 'wide' | 'minor wide' | 'minor end' | 'phone end';
 }
 
 interface TableProps<Row> {

@@ -1,7 +1,6 @@
 import { Check, Copy } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { count, inline, saveFile } from './format.js';
-import { NOTHING } from './time.js';
 
 export function CopyButton({ text, label }: { text: string; label: string }): ReactNode {
   const [copied, setCopied] = useState(false);
@@ -29,7 +28,7 @@ export function Pairs({
   most?: number;
 }): ReactNode {
   const pairs = Object.entries(of);
-  if (pairs.length === 0) return NOTHING;
+
   return (
     <span className="pairs">
       {pairs.slice(0, most).map(([name, value]) => (

@@ -1,0 +1,77 @@
+import type { Page } from 'playwright-core';
+import { launchRun } from '../../lib/api/operations/index.js';
+import { awaitEnd } from '../../lib/control/await-end.js';
+import { startServer } from '../../lib/local/server.js';
+import { launchChromium } from '../../test/browser/support/chromium.js';
+import { layeredFlow } from '../../test/support/graphs.js';
+import { engineWith, median, report, timed } from '../support.js';
+
+const SUBTASKS = Number(process.env.SUBTASKS ?? 1_000_000);
+const TRIES = 3;
+const TOKEN = 'the-benchmark-admin-token';
+
+const engine = await engineWith(`
+  import { flow } from 'millrace';
+  export const wide = flow('wide');
+  for (const { name, after } of ${JSON.stringify(layeredFlow(500, 20, 1).jobs)}) wide.job(name, { after, run: (ctx) => ctx.log('done') });
+
+  export const accounts = flow('accounts');
+  accounts.fanOut('charge', {
+    split: function* () { for (let account = 0; account < ${SUBTASKS}; account++) yield account; },
+    labels: (account) => ({ holder: 'Holder ' + account }),
+    each: () => 1,
+  });`);
+
+async function finishedRun(flow: string): Promise<string> {
+  const run = await awaitEnd(engine.services, (await engine.call(launchRun, { project: 'bench', flow })).id);
+  if (run.ended?.status !== 'SUCCEEDED') throw new Error(`The run of ${flow} ended as ${run.ended?.status}`);
+  return run.id;
+}
+
+const [wide, accounts] = [await finishedRun('wide'), await finishedRun('accounts')];
+const server = await startServer(engine.services, { port: 0, adminToken: TOKEN });
+const browser = await launchChromium();
+
+/** Playwright's own waits look again after ever longer pauses, which would be counted. This looks at every frame. */
+async function drawn(page: Page, ...selectors: string[]): Promise<void> {
+  await page.waitForFunction(`${JSON.stringify(selectors)}.every((selector) => document.querySelector(selector))`);
+}
+
+/** Each try has a new profile, so nothing is cached. */
+async function measure(steps: Record<string, (page: Page) => Promise<void>>): Promise<void> {
+  const times = new Map(Object.keys(steps).map((what) => [what, [] as number[]]));
+  for (let round = 0; round < TRIES; round++) {
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    for (const [what, step] of Object.entries(steps)) times.get(what)?.push(await timed(() => step(page)));
+    await page.close();
+  }
+  for (const [what, all] of times) report({ what, value: median(all), unit: 'ms', target: '1000' });
+}
+
+async function open(page: Page, path: string, ...selectors: string[]): Promise<void> {
+  await page.goto(`${server.url}${path}#token=${TOKEN}`, { waitUntil: 'commit' });
+  await drawn(page, ...selectors);
+}
+
+await measure({
+  'a run of 500 jobs, from an empty cache to its graph, timeline and log': (page) =>
+    open(page, `/runs/${wide}`, '.node', 'button.timeline-row', '.log-line'),
+  async 'another of its jobs, from the click to its log'(page) {
+    await page.locator('button.timeline-row[aria-pressed=false]').first().dispatchEvent('click');
+    await drawn(page, '.log-line');
+  },
+});
+
+const subtasks = SUBTASKS.toLocaleString('en');
+await measure({
+  [`${subtasks} subtasks, from an empty cache to their counts and first rows`]: (page) =>
+    open(page, `/runs/${accounts}/subtasks?job=charge`, '.figures', 'a.subtask'),
+  async [`the last of ${subtasks} subtasks, from typing its label to its row`](page) {
+    await page.getByLabel('Find a subtask').fill(`holder ${SUBTASKS - 1}`);
+    await drawn(page, `a.subtask[href$="id=${SUBTASKS - 1}"]`);
+  },
+});
+
+await browser.close();
+await server.close();
+await engine.close();
