@@ -2,7 +2,10 @@ import { defineConfig } from 'vitest/config';
 
 const SUITES = ['conformance', 'aws', 'browser', 'package'];
 
-const INSTALLERS: Record<string, string> = { aws: 'test/aws/support/install.ts' };
+const INSTALLERS: Record<string, string> = {
+  aws: 'test/aws/support/install.ts',
+  browser: 'test/browser/support/install.ts',
+};
 
 /** No test may reach a real endpoint or the metadata address. A test that starts a server names its own port. */
 const offline = {
