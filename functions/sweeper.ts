@@ -1,14 +1,19 @@
+import { ECSClient } from '@aws-sdk/client-ecs';
 import type { Context } from 'aws-lambda';
 import { openControl } from '../lib/aws/control.js';
+import { scaleFleets } from '../lib/aws/fleets.js';
 import { deleteIdleMachines } from '../lib/aws/idle-machines.js';
+import { readFleets } from '../lib/aws/pool-settings.js';
 import { sweep } from '../lib/control/sweep.js';
+import { CLIENT_OPTIONS } from '../lib/ports/aws/clients.js';
 
 const MARGIN_MS = 30_000;
 
 const engine = await openControl();
+const ecs = new ECSClient(CLIENT_OPTIONS);
 
 /** Called each minute to sweep, and each day to tidy. */
 export async function handler({ task }: { task: 'sweep' | 'tidy' }, context: Context): Promise<void> {
   if (task === 'tidy') await deleteIdleMachines(engine, Date.now() + context.getRemainingTimeInMillis() - MARGIN_MS);
-  else await sweep(engine.services);
+  else await Promise.all([sweep(engine.services), scaleFleets(engine.services, ecs, readFleets())]);
 }

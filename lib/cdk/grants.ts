@@ -1,5 +1,6 @@
 import { Effect, type IGrantable, type IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { Construct } from 'constructs';
 import { secretPrefix } from '../aws/settings.js';
 import { acknowledge } from './acknowledge.js';
 import { arnOf, type Deployment } from './deployment.js';
@@ -40,17 +41,18 @@ export function secretsOf({ stack, settings }: Deployment, project: string): str
   return arnOf(stack, 'secretsmanager', 'secret', `${secretPrefix(settings.name)}/${project}/*`);
 }
 
-function grantRelease(grantee: IFunction): void {
+function grantRelease(grantee: IGrantable): void {
   allow(grantee, ['states:SendTaskSuccess'], ['*']);
+  if (!Construct.isConstruct(grantee.grantPrincipal)) return;
   acknowledge(
-    grantee.role as IRole,
+    grantee.grantPrincipal,
     'IAM5',
     "Keys, machines, schedules and secrets are made at run time, so they are granted by the deployment's or the project's prefix. SendTaskSuccess names no resource: the task token is what admits it.",
   );
 }
 
 /** What a runner needs: its own project's records, files and secrets, or with `*` those of every project. */
-export function grantRunner(runner: IFunction, deployment: Deployment, project: string, runsAzkaban: boolean): void {
+export function grantRunner(runner: IGrantable, deployment: Deployment, project: string, runsAzkaban: boolean): void {
   const { table, bucket } = deployment.storage;
   const partitions = [`${project}/*`, ...(runsAzkaban ? [NUMBERS_PARTITION] : [])];
   allow(runner, RECORD_ACTIONS, [table.tableArn], {
@@ -63,15 +65,15 @@ export function grantRunner(runner: IFunction, deployment: Deployment, project: 
 }
 
 /**
- * Keeps the shared runner from what belongs to no project, or to a project with a role of its own.
+ * Keeps the shared runner, or a pool's worker, from what belongs to no project, or to a project with a role of its own.
  * Returns a function that adds such a project.
  */
-export function fenceSharedRunner(runner: IFunction, deployment: Deployment): (project: string) => void {
+export function fenceSharedRunner(runner: IGrantable, deployment: Deployment): (project: string) => void {
   const { table, bucket } = deployment.storage;
   const prefixes = ['#*/*'];
   const deny = (actions: string[], resource: string, conditions = {}): PolicyStatement => {
     const statement = new PolicyStatement({ effect: Effect.DENY, actions, resources: [resource], conditions });
-    runner.addToRolePolicy(statement);
+    runner.grantPrincipal.addToPrincipalPolicy(statement);
     return statement;
   };
   deny(RECORD_ACTIONS, table.tableArn, { 'ForAnyValue:StringLike': { 'dynamodb:LeadingKeys': prefixes } });

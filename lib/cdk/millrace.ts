@@ -22,6 +22,9 @@ import { addFunction, addRunner, type EntryPoint } from './functions.js';
 import { allow, fenceSharedRunner, grantControl, grantRunner, RECORD_ACTIONS, secretsOf } from './grants.js';
 import { Monitoring } from './monitoring.js';
 import { packProject } from './pack.js';
+import type { Pool } from './pool.js';
+import type { PoolProps } from './pool-props.js';
+import { Pools } from './pools.js';
 import { Project } from './project.js';
 import { badProp, checkMillraceProps, checkRunnerProps, type MillraceProps, type ProjectProps } from './props.js';
 import { LAUNCHER_TIMEOUT, Scheduling } from './scheduling.js';
@@ -44,6 +47,7 @@ export class Millrace extends Construct implements IGrantable {
   private readonly deployment: Deployment;
   private readonly scheduling: Scheduling;
   private readonly monitoring: Monitoring;
+  private readonly pools: Pools;
   private readonly fenceOff: (project: string) => void;
   private deployer: IFunction | undefined;
 
@@ -55,12 +59,14 @@ export class Millrace extends Construct implements IGrantable {
     this.deployment = deployment;
     this.table = deployment.storage.table;
     this.bucket = deployment.storage.bucket;
+    this.pools = new Pools(this, deployment);
     this.scheduling = new Scheduling(this, 'Scheduling', deployment);
 
     const purpose = 'Runs the jobs of projects registered through the API';
     this.runner = addRunner(this, deployment, sharedRunnerName(this.name), purpose, props.runner ?? {});
     this.grantPrincipal = this.runner.grantPrincipal;
     grantRunner(this.runner, deployment, '*', true);
+    this.pools.addSender(this.runner);
     this.fenceOff = fenceSharedRunner(this.runner, deployment);
 
     this.adminToken = new Secret(this, 'AdminToken', {
@@ -99,7 +105,15 @@ export class Millrace extends Construct implements IGrantable {
     const project = new Project(this, id, props, { packed, deployment, scheduling, deployer });
     this.fenceOff(packed.name);
     this.monitoring.showRunner(packed.name, project.runner);
+    this.pools.addProject({ name: packed.name, flows: packed.manifest.flows, runner: project.runner });
     return project;
+  }
+
+  /** Adds a worker pool: a queue for workers on your own hosts and, with `fargate`, workers that scale from zero. */
+  addPool(name: string, props: PoolProps = {}): Pool {
+    const pool = this.pools.add(name, props);
+    this.monitoring.watchPool(name, pool.deadLetters);
+    return pool;
   }
 
   private addFoundations(props: MillraceProps): Deployment {
@@ -129,6 +143,7 @@ export class Millrace extends Construct implements IGrantable {
     const created = addFunction(this, id, deployment, { memorySize: 512, ...options, entry, environment });
     grantControl(created, deployment);
     scheduling.grantManage(created);
+    this.pools.addSender(created);
     return created;
   }
 
@@ -175,6 +190,7 @@ export class Millrace extends Construct implements IGrantable {
     ];
     if (topics.length > 0) allow(sweeper, ['sns:Publish'], topics);
     if (mailFrom) allow(sweeper, ['ses:SendEmail'], ['*'], { StringEquals: { 'ses:FromAddress': mailFrom } });
+    this.pools.scaleWith(sweeper);
     this.scheduling.callRegularly(sweeper, 'sweep', 'rate(1 minute)');
     this.scheduling.callRegularly(sweeper, 'tidy', 'rate(6 hours)');
     return sweeper;

@@ -83,6 +83,15 @@ export class Monitoring extends Construct {
     );
   }
 
+  watchPool(name: string, deadLetters: IQueue): void {
+    const waiting = deadLetters.metricApproximateNumberOfMessagesVisible({ period });
+    this.addAlarm(
+      `Pool-${name}`,
+      waiting,
+      `No worker of pool ${name} could read a message. Read the queue, then purge it.`,
+    );
+  }
+
   /** Adds a row to the dashboard, if there is one. */
   showRunner(title: string, runner: IFunction): void {
     this.dashboard?.addWidgets(
