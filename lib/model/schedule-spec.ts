@@ -35,8 +35,8 @@ export const slaSpec = z
   )
   .max(SCHEDULE_LIMITS.slaRules);
 
-export const OVERLAPS = ['skip', 'allow', 'queue', 'replace', 'pipeline'] as const;
-export const CATCH_UPS = ['none', 'latest', 'all'] as const;
+const OVERLAPS = ['skip', 'allow', 'queue', 'replace', 'pipeline'] as const;
+const CATCH_UPS = ['none', 'latest', 'all'] as const;
 
 /** What a launch may ask for, like a schedule. */
 export const runPolicy = z.strictObject({
@@ -46,7 +46,7 @@ export const runPolicy = z.strictObject({
   sla: slaSpec.optional(),
 });
 
-export const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'] as const;
+const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'] as const;
 const dates = z.array(z.iso.date()).max(SCHEDULE_LIMITS.calendarDates);
 
 export const calendarSpec = z.strictObject({

@@ -17,7 +17,7 @@ const ERROR_LENGTH = 600;
 const PARAMETER_LENGTH = 200;
 const PARAMETERS_NAMED = 50;
 
-export type NoticeEvent = 'firstFailure' | 'failure' | 'success' | 'sla' | 'deadline' | 'missed';
+type NoticeEvent = 'firstFailure' | 'failure' | 'success' | 'sla' | 'deadline' | 'missed';
 
 export interface Report {
   event: NoticeEvent;

@@ -17,8 +17,10 @@ function every(count: number, unit: string): string {
 
 function cronInWords({ text, dialect, days }: Extract<Recurrence, { kind: 'cron' }>['cron']): string {
   const unix = dialect === 'unix';
-  // The library has no words for a bare L in the day of the week.
-  const expression = text.replace(unix ? / L$/ : /(?<=^(?:\S+ ){5})L\b/, unix ? ' SAT' : 'SAT');
+  // The library has no words for a step with no start, or for a bare L in the day of the week.
+  const expression = text
+    .replace(/(?<=^|[ ,])\//g, '*/')
+    .replace(unix ? / L$/ : /(?<=^(?:\S+ ){5})L\b/, unix ? ' SAT' : 'SAT');
   const words = cronstrue.toString(expression, {
     use24HourTimeFormat: true,
     verbose: true,

@@ -4,7 +4,7 @@ import type { FailureAction } from '../model/status.js';
 import type { Job } from './options.js';
 
 /** E-mail addresses, webhook URLs, SNS topic ARNs, or `secret:NAME` for a secret that holds one of them. */
-export type Recipients = string | readonly string[];
+type Recipients = string | readonly string[];
 
 /** Who hears of what. Recipients alone mean `failure`, and so `missed` too. */
 export type NotifyOptions =
@@ -44,7 +44,7 @@ export interface BusinessCalendar {
 }
 
 /** A flow of this project, or its name, or a flow of another project. */
-export type Upstream = string | { readonly name: string } | { project: string; flow: string };
+type Upstream = string | { readonly name: string } | { project: string; flow: string };
 
 export interface ScheduleOptions<Params = Record<string, string>> {
   /** Quartz's six or seven fields, or Unix's five. */

@@ -31,7 +31,7 @@ function firesOf({ project, flow, name }: ScheduleRef): string {
   return `${project}/fires/${nameKey(flow)}/${nameKey(name)}`;
 }
 
-export function fireKey(ref: ScheduleRef, at: number): Key {
+function fireKey(ref: ScheduleRef, at: number): Key {
   return { pk: firesOf(ref), sk: ordinal(at, 15) };
 }
 

@@ -36,7 +36,7 @@ test('the SDK writes its shorthands out, and a check names the line and option o
 
 test('with no server, a backfill keeps to a calendar from a file and mails its failure', async () => {
   const { env, mails } = await startInbox();
-  const folder = folderWith({ 'bank.ts': BANK, 'holidays.csv': '\uFEFFdate,name\r\n"2020-01-01",New Year\r\n\r\n' });
+  const folder = folderWith({ 'bank.ts': BANK, 'holidays.csv': '\uFEFFname,date\r\nNew Year,"2020-01-01"\r\n\r\n' });
   const ok = async (...args) => expect(await cli(folder, ...args)).toMatchObject({ code: 0 });
   await ok('deploy', 'bank.ts');
   await ok('calendar', 'set', 'bank', '--file', 'holidays.csv');

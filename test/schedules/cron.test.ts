@@ -128,6 +128,8 @@ test('a deadline at a time of day is the first one after the fire', () => {
 
 test.each([
   [{ cron: '0 0 2 ? * 2', timezone: 'Asia/Seoul' }, 'At 02:00, only on Monday (Asia/Seoul)'],
+  [{ cron: '0 /5 2 ? * 2' }, 'Every 5 minutes, between 02:00 and 02:59, only on Monday (UTC)'],
+  [{ cron: '0 0 2 L-2W * ?' }, 'At the times of "0 0 2 L-2W * ?" (UTC)'],
   [{ cron: '0 2 * * 2' }, 'At 02:00, only on Tuesday (UTC)'],
   [{ cron: '0 0 2 ? * L' }, 'At 02:00, only on Saturday (UTC)'],
   [{ cron: '0 2 1 * 1' }, 'At 02:00, on day 1 of the month, and on Monday (UTC)'],

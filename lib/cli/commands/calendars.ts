@@ -17,21 +17,19 @@ interface SetOptions extends CommonOptions {
   remove?: string[];
 }
 
-/** Each line starts with a date, and may go on with the holiday's name. A first line with no digit is a header. */
+/** Each line holds one date, and whatever else. Lines with no digit above the first date are headers. */
 async function readHolidays(file: string): Promise<string[]> {
   const text = await readFile(file, 'utf8').catch((error) => {
     throw invalid(`Cannot read "${file}": ${messageOf(error)}`, 'file');
   });
-  const dates = text.split(/\r\n?|\n/).flatMap((typed, at) => {
-    const line = typed.trim();
-    if (/^[\s,;]*$|^#/.test(line) || (at === 0 && !/\d/.test(line))) return [];
-    const [, date = '', rest = ''] = /^"?(\d{4}-\d\d-\d\d)(?!\d)(.*)$/.exec(line) ?? [];
-    if (parseTime(date, Zone.named()) !== undefined && !/\d{4}-\d\d-\d\d/.test(rest)) return date;
-    throw invalid(
-      `${file}:${at + 1}: each line needs one date at its start, such as 2027-01-01, in UTF-8 text.`,
-      'file',
-    );
-  });
+  const dates: string[] = [];
+  for (const [at, line] of text.split(/\r\n?|\n/).entries()) {
+    if (/^[\s,;]*$|^\s*#/.test(line) || (dates.length === 0 && !/\d/.test(line))) continue;
+    const [date = '', ...others] = line.match(/(?<!\d)\d{4}-\d\d-\d\d(?!\d)/g) ?? [];
+    if (others.length > 0 || parseTime(date, Zone.named()) === undefined)
+      throw invalid(`${file}:${at + 1}: "${cell(line, 60)}" needs exactly one date, written like 2027-01-31.`, 'file');
+    dates.push(date);
+  }
   if (dates.length === 0) throw invalid(`"${file}" holds no date.`, 'file');
   return dates;
 }

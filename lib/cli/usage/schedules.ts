@@ -157,7 +157,7 @@ function addCalendar(program: Command): void {
   define(group, 'set <name>', 'create a calendar, or add to one', examples)
     .option('--working-days <days>', 'the weekdays that are worked (default: mon,tue,wed,thu,fri)')
     .option('--holiday <date>', 'add a holiday; repeat for more', collect)
-    .option('--file <path>', 'add the holidays of a file that starts each line with a date')
+    .option('--file <path>', 'add the holidays of a file that has one date on each line')
     .option('--extra-day <date>', 'add a date that is worked although its weekday is not; repeat for more', collect)
     .option('--remove <date>', 'take a holiday or extra day off; repeat for more', collect)
     .action(async (name, options) => (await calendars()).set(name, options));
