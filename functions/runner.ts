@@ -6,7 +6,9 @@ import { runStep } from '../lib/control/runner.js';
 import { type RunnerEvent, Signal } from '../lib/model/events.js';
 
 const settings = readSettings();
-const { services } = openAws(settings, { report: faultReporter(settings.name) });
+const { services, machines } = openAws(settings, { report: faultReporter(settings.name) });
+// A launch from the Step Functions console has questions for the project's code, and that code is here.
+machines.askRunner = (_runner, question) => runStep(services, question);
 
 /** Every task of every state machine. */
 export async function handler(event: RunnerEvent, context: Context): Promise<unknown> {

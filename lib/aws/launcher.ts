@@ -39,6 +39,8 @@ async function ring(services: Services, { schedule, due }: Ring, sendLater: Send
 }
 
 async function killStopped(services: Services, { executionArn: execution, input }: Stopped['detail']): Promise<void> {
+  // One worker of a distributed Map, whose name is `MACHINE/LABEL`. Its parent has an event of its own.
+  if (execution.includes('/')) return;
   const at: Partial<PassRef> | null = JSON.parse(input ?? 'null');
   // An execution that a person started does not name its run.
   if (typeof at?.run !== 'string') return void (await sweep(services));

@@ -122,7 +122,11 @@ export class Millrace extends Construct implements IGrantable {
     const runner = arnOf(stack, 'lambda', 'function', sharedRunnerName(this.name));
     const machineRole = new Role(this, 'MachineRole', { assumedBy: new ServicePrincipal('states.amazonaws.com') });
     allow(machineRole, ['lambda:InvokeFunction'], [`${runner}*`]);
-    acknowledge(machineRole, 'IAM5', "The prefix matches this deployment's runners and nothing else.");
+    // A fan-out with many workers is a distributed Map, whose iterations are executions of the machine itself.
+    allow(machineRole, ['states:StartExecution'], [arnOf(stack, 'states', 'stateMachine', `${this.name}-*`)]);
+    const executions = arnOf(stack, 'states', 'execution', `${this.name}-*`);
+    allow(machineRole, ['states:DescribeExecution', 'states:StopExecution'], [executions]);
+    acknowledge(machineRole, 'IAM5', "The prefixes match this deployment's runners and machines, and nothing else.");
     const settings = {
       name: this.name,
       table: storage.table.tableName,

@@ -3,6 +3,12 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { GetScheduleCommand, ListSchedulesCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import {
+  DescribeExecutionCommand,
+  ListStateMachinesCommand,
+  SFNClient,
+  StartExecutionCommand,
+} from '@aws-sdk/client-sfn';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { describe, expect, test } from 'vitest';
 import { CLIENT_OPTIONS } from '../../lib/ports/aws/clients.js';
@@ -38,6 +44,21 @@ test("the stack's own project runs on its own function, and its run links to Ste
   expect([...callers].filter((caller) => caller?.includes('-runner'))).toEqual([
     expect.stringContaining('-runner-bank-'),
   ]);
+});
+
+test('Start in the Step Functions console checks the parameters and launches a run', async () => {
+  const sfn = new SFNClient();
+  const [{ stateMachineArn }] = (await sfn.send(new ListStateMachinesCommand())).stateMachines;
+  async function start(date: string) {
+    const input = JSON.stringify({ params: { date } });
+    const { executionArn } = await sfn.send(new StartExecutionCommand({ stateMachineArn, name: date, input }));
+    const describe = () => sfn.send(new DescribeExecutionCommand({ executionArn }));
+    await until(async () => (await describe()).status !== 'RUNNING');
+    return describe();
+  }
+  expect(await start('soon')).toMatchObject({ error: 'LaunchRefused', cause: expect.stringContaining('date') });
+  expect(await start('2027-01-04')).toMatchObject({ cause: expect.stringContaining('already complete') });
+  expect(await start('2027-01-05')).toMatchObject({ status: 'SUCCEEDED' });
 });
 
 test('the smoke scenarios give the same statuses as in local mode', { timeout: 400_000 }, async () => {
@@ -141,10 +162,17 @@ describe('IAM', () => {
     );
   });
 
-  test("the machines' role can call the runners, and no other function", async () => {
+  test("the machines' role can call the runners but no other function, and can run a distributed Map", async () => {
     const allows = await judgeFor(moto, settings().MILLRACE_MACHINE_ROLE);
     for (const { FunctionArn: resource, Handler } of stack.functions)
       expect(await allows({ action: 'lambda:InvokeFunction', resource }), resource).toBe(Handler.includes('runner'));
+    const machine = `${settings().MILLRACE_NAME}-bank-settle`;
+    expect(await allows({ action: 'states:StartExecution', resource: arn('states', `stateMachine:${machine}`) })).toBe(
+      true,
+    );
+    expect(
+      await allows({ action: 'states:DescribeExecution', resource: arn('states', `execution:${machine}/label:1`) }),
+    ).toBe(true);
   });
 
   test.each([
