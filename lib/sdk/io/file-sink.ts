@@ -22,6 +22,11 @@ async function holds(file: FileHandle, { bytes, crc }: Position): Promise<boolea
   return found === crc;
 }
 
+async function writeAt(file: FileHandle, bytes: Buffer, offset: number): Promise<void> {
+  for (let done = 0; done < bytes.length; )
+    done += (await file.write(bytes, done, bytes.length - done, offset + done)).bytesWritten;
+}
+
 async function syncFolder(folder: string): Promise<void> {
   if (process.platform === 'win32') return;
   const handle = await open(folder);
@@ -62,11 +67,14 @@ export async function openFileSink(location: string, position: Json | undefined)
   let { bytes, crc } = saved ?? { bytes: 0, crc: 0 };
   const held: Buffer[] = [];
   let heldBytes = 0;
+  let writing: Promise<void> | undefined;
+  /** The write goes on beside the step's work. The next flush or sync hears how it ended. */
   const flush = async (): Promise<void> => {
+    await writing;
     const more = Buffer.concat(held.splice(0));
     heldBytes = 0;
-    for (let done = 0; done < more.length; )
-      done += (await file.write(more, done, more.length - done, bytes + done)).bytesWritten;
+    writing = writeAt(file, more, bytes);
+    writing.catch(() => {});
     bytes += more.length;
     crc = crc32(more, crc);
   };
@@ -78,6 +86,7 @@ export async function openFileSink(location: string, position: Json | undefined)
     },
     async sync() {
       await flush();
+      await writing;
       await file.datasync();
       return { bytes, crc };
     },
