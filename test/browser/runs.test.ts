@@ -1,5 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { listRuns } from '../../lib/api/operations/index.js';
 import { engineWith } from '../support/engine.js';
 import { serveEngine } from '../support/server.js';
 import { serveBank } from './support/bank.js';
@@ -59,6 +60,7 @@ test('the keyboard reaches a job, its output and its files, and the address keep
     throw new Error(`The Tab key never reached "${name}"`);
   };
   await tabTo('prepare');
+  await region('prepare').locator('h2:focus').waitFor();
   await tabTo('Output');
   await sees('"books": 2');
   await page.reload();
@@ -67,6 +69,18 @@ test('the keyboard reaches a job, its output and its files, and the address keep
   await tabTo('Files');
   const [download] = await Promise.all([page.waitForEvent('download'), button('Download').click()]);
   expect([download.suggestedFilename(), await text(await download.createReadStream())]).toEqual(['books.csv', 'a,b']);
+});
+
+test('pressing Execute again after a lost answer launches nothing more', async () => {
+  const bank = await serveBank();
+  const { page, button, sees, status, expectOutage } = await openConsole(bank, '/projects/test/execute?flow=close');
+  expectOutage();
+  await page.route('**/api/v1/runs', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await button('Execute').click();
+  await sees('The server cannot be reached');
+  await button('Execute').click();
+  await status('Running');
+  expect((await bank.call(listRuns, {})).items).toHaveLength(1);
 });
 
 test('a long log opens at its end, and all of it can be searched and saved', async () => {

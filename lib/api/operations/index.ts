@@ -21,4 +21,3 @@ export * from './schedules.js';
 export * from './skips.js';
 export * from './subtasks.js';
 export * from './tokens.js';
-export * from './zips.js';

@@ -52,7 +52,18 @@ async function send(url: string, init: RequestInit, bearer: string | null): Prom
   throw await errorOf(response);
 }
 
-function request<N extends Name>(name: N, input: Input<N>, bearer: string | null): Promise<Response> {
+interface CallOptions {
+  /** In place of the token that is signed in. */
+  bearer?: string | null;
+  /** An idempotency key. */
+  key?: string;
+}
+
+function request<N extends Name>(
+  name: N,
+  input: Input<N>,
+  { bearer = token.get(), key }: CallOptions = {},
+): Promise<Response> {
   const { method, path } = ROUTES[name];
   const fields = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
   const url = `/api/v1${path}`.replace(/\{(\w+)\}/g, (_, field: string) => {
@@ -65,16 +76,20 @@ function request<N extends Name>(name: N, input: Input<N>, bearer: string | null
     return send(`${url}?${new URLSearchParams(pairs)}`, { method }, bearer);
   }
   const body = JSON.stringify(Object.fromEntries(fields));
-  return send(url, { method, body, headers: { 'Content-Type': 'application/json' } }, bearer);
+  return send(
+    url,
+    { method, body, headers: { 'Content-Type': 'application/json', ...(key && { 'Idempotency-Key': key }) } },
+    bearer,
+  );
 }
 
-export async function call<N extends Name>(name: N, input: Input<N>, bearer = token.get()): Promise<Output<N>> {
-  return (await request(name, input, bearer)).json();
+export async function call<N extends Name>(name: N, input: Input<N>, options?: CallOptions): Promise<Output<N>> {
+  return (await request(name, input, options)).json();
 }
 
 /** Calls an operation that answers with a file. */
 export async function fetchFile<N extends Name>(name: N, input: Input<N>): Promise<Blob> {
-  return (await request(name, input, token.get())).blob();
+  return (await request(name, input)).blob();
 }
 
 /** Returns the id under which an operation can take the file. */

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { useLocation } from 'wouter';
 import { call } from '../api/call.js';
 import { useChange, useRead } from '../api/hooks.js';
+import { useOnce } from '../api/use-once.js';
 import { to } from '../shell/links.js';
 import { ActionButton, Dialog } from '../ui/dialog.js';
 import { counted } from '../ui/format.js';
@@ -35,8 +36,9 @@ function Confirm({ kind, of, id, label, warning, onClose }: ActionProps & { onCl
   const { operation, effect } = KINDS[kind];
   const input = { ...of, ...(id === undefined ? { failed: true } : { ids: [id] }) };
   const preview = useRead(operation, { ...input, preview: true });
+  const once = useOnce(input);
   const change = useChange(
-    () => call(operation, input),
+    () => call(operation, input, once),
     ({ run }) => {
       onClose();
       if (run && run !== of.run) navigate(to.subtasks(run, of.job, { id }));

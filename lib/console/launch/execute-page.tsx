@@ -3,6 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { useLocation } from 'wouter';
 import { type ApiError, call } from '../api/call.js';
 import { useChange, useMay, useRead } from '../api/hooks.js';
+import { useOnce } from '../api/use-once.js';
 import { ScheduleDialog } from '../schedules/schedule-dialog.js';
 import { to, useView } from '../shell/links.js';
 import { ActionButton } from '../ui/dialog.js';
@@ -76,8 +77,9 @@ function Execute({ flow, initial }: { flow: Flow; initial: RunOptions }): ReactN
   const [scheduling, setScheduling] = useState(false);
   const [error, setError] = useState<ApiError | null>(null);
   const of = { project: flow.project, flow: flow.name };
+  const once = useOnce(options);
   const launch = useChange(
-    () => call('launchRun', { ...of, ...options }),
+    () => call('launchRun', { ...of, ...options }, once),
     ({ id }) => navigate(to.run(id)),
   );
   const may = useMay('launchRun');

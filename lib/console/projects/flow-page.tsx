@@ -16,6 +16,7 @@ import { RunGrid } from './run-grid.js';
 
 /** The grid's jobs times its runs, which bounds the size of its answer. */
 const MOST_CELLS = 3000;
+const RESTING = 30_000;
 
 export function definedFace({ kind, retries, always, pool }: Flow['jobs'][number]): Face {
   const [word, Icon] = kindOf(kind);
@@ -37,7 +38,11 @@ function Schedules({ of }: { of: FlowRef }): ReactNode {
 function History({ flow }: { flow: Flow }): ReactNode {
   const of = { project: flow.project, flow: flow.name };
   const limit = Math.min(25, Math.max(5, Math.floor(MOST_CELLS / flow.jobs.length)));
-  const runs = useRead('listRuns', { ...of, jobs: true, limit }, { every: CALM });
+  const runs = useRead(
+    'listRuns',
+    { ...of, jobs: true, limit },
+    { every: ({ items }) => (items.every(({ endedAt }) => endedAt) ? RESTING : CALM) },
+  );
   return (
     <Loaded query={runs}>
       {({ items }) =>

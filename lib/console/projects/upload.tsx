@@ -15,7 +15,7 @@ const WAIT_MS = 2000;
 async function deploy(project: string, file: File | undefined, tell: (progress: string) => void) {
   if (!file?.size) throw new ApiError(400, 'InvalidInput', file ? 'The file is empty.' : 'Choose a zip.');
   tell('Uploading…');
-  const { warnings, ...begun } = await call('deployZip', { project, upload: await uploadFile(file) });
+  const { warnings, ...begun } = await call('deployAzkabanZip', { project, upload: await uploadFile(file) });
   let registration = begun;
   while (registration.status === 'RUNNING') {
     tell(`${registration.ready} of ${counted(registration.flows, 'flow')} ready…`);
@@ -96,7 +96,7 @@ export function Upload({ project }: { project?: string }): ReactNode {
   const [open, setOpen] = useState(false);
   return (
     <>
-      <ActionButton needs="deployZip" label="Upload zip" icon={UploadIcon} onClick={() => setOpen(true)} />
+      <ActionButton needs="deployAzkabanZip" label="Upload zip" icon={UploadIcon} onClick={() => setOpen(true)} />
       {open && <UploadDialog project={project} onClose={() => setOpen(false)} />}
     </>
   );

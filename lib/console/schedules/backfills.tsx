@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { call, type Input, type Output } from '../api/call.js';
 import { useChange, usePages, useRead } from '../api/hooks.js';
+import { useOnce } from '../api/use-once.js';
 import { Action, Dialog } from '../ui/dialog.js';
 import { errorAt, FormError, SelectField, TextField } from '../ui/form.js';
 import { count, counted } from '../ui/format.js';
@@ -52,7 +53,8 @@ export function BackfillDialog({ of, zone, onClose }: BackfillProps & { onClose(
   const settled = useSettled(form);
   const input = { ...of, ...settled, concurrency: Number(settled.concurrency) };
   const preview = useRead('previewBackfill', input, { enabled: settled.from !== '' && settled.to !== '' });
-  const start = useChange(() => call('startBackfill', input), onClose);
+  const once = useOnce(input);
+  const start = useChange(() => call('startBackfill', input, once), onClose);
   const error = start.error ?? preview.error;
   const field = (name: 'from' | 'to' | 'concurrency') => ({
     value: form[name],

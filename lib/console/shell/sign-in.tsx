@@ -8,7 +8,7 @@ async function check(typed: string): Promise<string> {
   const bearer = typed.trim();
   if (bearer === '') throw new ApiError(400, 'InvalidInput', 'Paste a token.');
   if (/[^ -~]/.test(bearer)) throw new ApiError(400, 'InvalidInput', 'This holds characters that no token has.');
-  await call('whoami', {}, bearer);
+  await call('whoami', {}, { bearer });
   session.refused = false;
   return bearer;
 }

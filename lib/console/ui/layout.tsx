@@ -54,7 +54,9 @@ export function Card({ title, note, actions, className = '', children }: CardPro
   return (
     <section className={`card ${className}`} aria-labelledby={id}>
       <header>
-        <h2 id={id}>{title}</h2>
+        <h2 id={id} tabIndex={-1}>
+          {title}
+        </h2>
         {note && <span className="muted">{note}</span>}
         {actions && <div className="row push">{actions}</div>}
       </header>
@@ -110,7 +112,12 @@ export function Scroller({ label, children }: { label: string; children: ReactNo
   );
 }
 
-/** On a narrow screen the panel lies below the list that fills it, out of sight. */
+/** The panel comes after the list that fills it: out of sight on a narrow screen, and many rows away by keyboard. */
 export function revealPanel(): void {
-  if (matchMedia('(max-width: 1000px)').matches) document.querySelector('.panel')?.scrollIntoView();
+  const byKeyboard = document.activeElement?.matches(':focus-visible');
+  requestAnimationFrame(() => {
+    const panel = document.querySelector('.panel');
+    if (matchMedia('(max-width: 1000px)').matches) panel?.scrollIntoView();
+    if (byKeyboard) panel?.querySelector('h2')?.focus({ preventScroll: true });
+  });
 }
