@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { nameKey } from '../model/ids.js';
 import type { Payload } from '../model/records.js';
-import { linesOf } from '../model/subtasks/lines.js';
+import { byOffset, linesOf, offsetOf } from '../model/subtasks/lines.js';
 import { addTally, type Tally } from '../model/subtasks/marks.js';
 import type { Ledger, PageRecord, Part, Sealed, WorkerRecord } from '../model/subtasks/records.js';
 import type { Ports } from '../ports/index.js';
@@ -59,18 +59,49 @@ export async function readItems(storage: Storage, list: List, page: number): Pro
   return linesOf(await readItemText(storage, list, page));
 }
 
-/** One kind of text from each of a page's parts, oldest first, starting with part `from`. */
-export async function readParts(
+async function mapParts<T>(
   { store, blobs }: Storage,
   list: List,
   { page, parts }: PageRecord,
-  kind: keyof Part,
-  from = 0,
-): Promise<string[]> {
+  { kind, from }: { kind: keyof Part; from: number },
+  keep: (text: string) => T,
+): Promise<T[]> {
   if (from >= parts) return [];
   const { pk, sk } = partKey(list, page, from);
   const items = await queryAll<Part>(store, { pk, from: sk, below: partKey(list, page, parts).sk });
-  return pMap(items, async ({ data }) => (await loadPayload(blobs, data[kind])) ?? '', { concurrency: READS_AT_ONCE });
+  return pMap(items, async ({ data }) => keep((await loadPayload(blobs, data[kind])) ?? ''), {
+    concurrency: READS_AT_ONCE,
+  });
+}
+
+/** One kind of text from each of a page's parts, oldest first, starting with part `from`. */
+export function readParts(
+  storage: Storage,
+  list: List,
+  page: PageRecord,
+  kind: keyof Part,
+  from = 0,
+): Promise<string[]> {
+  return mapParts(storage, list, page, { kind, from }, (text) => text);
+}
+
+/** The lines of some subtasks, by offset. The rest of each part is let go as it is read, as logs can be large. */
+export async function readLinesOf(
+  storage: Storage,
+  list: List,
+  page: PageRecord,
+  kind: keyof Part,
+  offsets: readonly number[],
+): Promise<string[][]> {
+  const wanted = new Set(offsets);
+  // The copy is what lets go: a slice of a string keeps all of it alive.
+  const keep = (text: string): string =>
+    structuredClone(
+      linesOf(text)
+        .filter((line) => wanted.has(offsetOf(line)))
+        .join('\n'),
+    );
+  return byOffset(await mapParts(storage, list, page, { kind, from: 0 }, keep));
 }
 
 /** Stores what is too large for the part's record, and returns that record. */

@@ -109,6 +109,16 @@ test('a long retry delay holds no worker', async () => {
   expect((await t.ended(run)).status).toBe('SUCCEEDED');
 });
 
+test('a subtask that exits or blocks its thread puts none in doubt that had ended or not begun', async () => {
+  const t = await fanOutWith(`split: () => range(300), workers: 1, concurrency: 1, subtaskTimeout: 500, killGrace: 0,
+    each: (n) => { note(n); if (n === 100) process.exit(1); while (n === 200); }`);
+  const { id, jobs } = await t.run('f');
+  expect(jobs.each.counts).toMatchObject({ succeeded: 298, failed: 2 });
+  const failed = await t.subtasks(id, { status: 'FAILED' });
+  expect(failed.map(({ id, error }) => `${id} ${error.code}`)).toEqual(['100 InDoubt', '200 Timeout']);
+  expect(t.noted()).toHaveLength(300);
+});
+
 test('ids whose hashes are equal are not taken for duplicates', async () => {
   const check = new IdCheck();
   // Stands for two ids with one hash, which only the second reading tells apart.

@@ -4,10 +4,10 @@ import type { JsonObject } from '../../model/json.js';
 import { type JobRecord, reopened } from '../../model/records.js';
 import { isBad } from '../../model/status.js';
 import { idOf, nameOf } from '../../model/subtasks/lines.js';
-import { addMarks, countWhere, type Mark, shownStatus } from '../../model/subtasks/marks.js';
-import { asProgress, type Edit, type Sealed } from '../../model/subtasks/records.js';
+import { addMarks, countWhere, type Mark, shownStatus, unpack } from '../../model/subtasks/marks.js';
+import { asProgress, type Edit, type PageRecord, type Sealed } from '../../model/subtasks/records.js';
 import { applyEdit, edited } from '../../model/subtasks/revise.js';
-import { STORE_LIMITS, type Write } from '../../ports/store.js';
+import { type Item, STORE_LIMITS, type Write } from '../../ports/store.js';
 import type { Services } from '../../runtime/services.js';
 import { wakeAll } from '../../runtime/waiting.js';
 import { instanceOf } from '../../store/instances.js';
@@ -78,6 +78,13 @@ async function select(
   return { edit, subtasks: found.length, ids: wanted.slice(0, IDS_SHOWN) };
 }
 
+function appliesToAll(edit: Edit, pages: readonly Item<PageRecord>[]): boolean {
+  return (edit.only ?? []).every(({ page, offset }) => {
+    const mark = unpack((pages[page] as Item<PageRecord>).data.marks)[offset] as Mark;
+    return edited(edit, mark) !== undefined;
+  });
+}
+
 /**
  * Changes the ledger of a job whose subtasks are under way. Each write also moves the job's record on, so the reduce
  * cannot begin without seeing it. False means that something else came first, and nothing has been changed.
@@ -88,8 +95,14 @@ async function editOpenJob(services: Services, first: FanOut, edit: Edit, seen: 
   let fanOut = first;
   for (let from = 0; ; fanOut = await readFanOut(services, run.id, first.node.name)) {
     const { job, node, version, sealed } = fanOut;
-    if (!job.open || job.lease || sealed?.ledger !== seen.ledger) return from > 0;
-    const changes = (await readPages(store, sealed, from))
+    if (!job.open || job.lease || sealed?.ledger !== seen.ledger) {
+      if (from === 0) return false;
+      throw busy(fanOut, 'the job ended when only some of them had been. Look at them again.');
+    }
+    const pages = await readPages(store, sealed, from);
+    // A worker may have claimed one since it was chosen, and passing over it in silence would let it run.
+    if (from === 0 && !appliesToAll(edit, pages)) return false;
+    const changes = pages
       .map((item) => ({ item, data: applyEdit(item.data, edit) }))
       .filter(({ item, data }) => data !== item.data);
     const batch = changes.slice(0, STORE_LIMITS.writesPerTransaction - 1);

@@ -1,11 +1,11 @@
 import { conflict, notFound } from '../../model/errors.js';
-import { afterOffset, byOffset, nameOf } from '../../model/subtasks/lines.js';
+import { afterOffset, nameOf } from '../../model/subtasks/lines.js';
 import type { Ledger } from '../../model/subtasks/records.js';
 import { sleep } from '../../ports/clock.js';
 import { ABSENT } from '../../ports/store.js';
 import { isLive } from '../../runtime/lease.js';
 import type { Services } from '../../runtime/services.js';
-import { readParts, readWorkers, type StackRecord, stackKey } from '../../store/subtasks.js';
+import { readLinesOf, readWorkers, type StackRecord, stackKey } from '../../store/subtasks.js';
 import type { FanOut } from './fan-out.js';
 import { type Found, findSubtasks } from './search.js';
 
@@ -17,8 +17,7 @@ const LONGEST_LOG = 1024 * 1024;
 
 async function logIn(services: Services, ledger: Ledger, found: Found | undefined): Promise<string> {
   if (!found) return '';
-  const texts = await readParts(services, ledger, found.page, 'logs');
-  const lines = byOffset(texts, new Set([found.offset]))[found.offset] ?? [];
+  const lines = (await readLinesOf(services, ledger, found.page, 'logs', [found.offset]))[found.offset] ?? [];
   return lines.map((line) => JSON.parse(afterOffset(line))).join('');
 }
 

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { Refusal } from '../../model/errors.js';
-import { byOffset, fold, ID_COLUMN, idOf, labelsOf, outcomeOf } from '../../model/subtasks/lines.js';
+import { fold, ID_COLUMN, idOf, labelsOf, outcomeOf } from '../../model/subtasks/lines.js';
 import {
   detailOf,
   type Mark,
@@ -15,7 +15,7 @@ import {
 import type { Ledger, PageRecord } from '../../model/subtasks/records.js';
 import { decodeCursor, encodeCursor } from '../../ports/store.js';
 import { type Probe, probeSegment } from '../../store/subtask-index.js';
-import { READS_AT_ONCE, readItems, readPages, readParts, type Storage } from '../../store/subtasks.js';
+import { READS_AT_ONCE, readItems, readLinesOf, readPages, type Storage } from '../../store/subtasks.js';
 
 /** Pages whose records are read at once. Their index is some tens of texts. */
 const BATCH_PAGES = 512;
@@ -96,11 +96,10 @@ async function* narrow(
 }
 
 async function load(storage: Storage, ledger: Ledger, { page, offsets }: Candidates): Promise<Found[]> {
-  const [lines, texts] = await Promise.all([
+  const [lines, events] = await Promise.all([
     readItems(storage, ledger, page.page),
-    readParts(storage, ledger, page, 'events'),
+    readLinesOf(storage, ledger, page, 'events', offsets),
   ]);
-  const events = byOffset(texts, new Set(offsets));
   const marks = unpack(page.marks);
   return offsets.map((offset) => ({
     page,

@@ -177,10 +177,9 @@ export function parseEvent(line: string): SubtaskEvent {
 }
 
 /** Files the lines of parts' texts under their offsets, oldest first. */
-export function byOffset(texts: readonly string[], wanted?: Set<number>, into: string[][] = []): string[][] {
+export function byOffset(texts: readonly string[], into: string[][] = []): string[][] {
   for (const line of texts.flatMap(linesOf)) {
     const offset = offsetOf(line);
-    if (wanted && !wanted.has(offset)) continue;
     into[offset] ??= [];
     into[offset].push(line);
   }

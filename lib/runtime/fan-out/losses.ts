@@ -1,11 +1,11 @@
 import { type Failure, IN_DOUBT } from '../../model/errors.js';
 import type { SpecOf } from '../../model/spec.js';
 import { SUBTASK_LIMITS } from '../../model/subtasks/limits.js';
-import { byOffset, EVENT, type EventKind, eventLine, eventStamp, pastOf } from '../../model/subtasks/lines.js';
+import { EVENT, type EventKind, eventLine, eventStamp, pastOf } from '../../model/subtasks/lines.js';
 import { addOffset, DOUBTED, type Mark, type Marks } from '../../model/subtasks/marks.js';
 import type { PageRecord, Sealed } from '../../model/subtasks/records.js';
 import type { PageReport } from '../../sandbox/fan-out/protocol.js';
-import { readParts } from '../../store/subtasks.js';
+import { readLinesOf } from '../../store/subtasks.js';
 import type { Services } from '../services.js';
 
 /** What is known of subtasks that a worker claimed and never reported on. */
@@ -39,8 +39,7 @@ export async function reportLoss(
   { page, offsets }: { page: PageRecord; offsets: number[] },
   loss: Loss,
 ): Promise<PageReport> {
-  const texts = spec.failover && page.revisited ? await readParts(services, sealed, page, 'events') : [];
-  const history = byOffset(texts, new Set(offsets));
+  const history = spec.failover && page.revisited ? await readLinesOf(services, sealed, page, 'events', offsets) : [];
   const now = Math.floor(services.clock.now());
   const marks: Marks = {};
   const events: string[] = [];

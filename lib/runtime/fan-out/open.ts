@@ -55,6 +55,7 @@ async function split(attempt: Attempt, earlier: Ledger[], states?: string): Prom
     readItems: async (page) => (page < pages.length ? readItemText(services, list, page) : undefined),
   };
   const found = await attempt.enter('split', { workers }, { ...host, ...stateHost(attempt) });
+  attempt.log.write('[millrace] The list is sealed. Each subtask has a log of its own: see "millrace subtask show".\n');
   await matchEarlier(services, list, pages, hasIds);
   const origin = { sealedIn: run.id, params: instanceKey(run.params), states: states ?? `${list.list}/states` };
   return open(attempt, { ...list, ...found, ...origin, levels: 1 }, pages);

@@ -28,7 +28,7 @@ export class SliceReader {
       pasts: {},
     };
     if (!page.revisited) return slice;
-    byOffset(await readParts(storage, sealed, page, 'events', last.parts), undefined, last.events);
+    byOffset(await readParts(storage, sealed, page, 'events', last.parts), last.events);
     last.parts = page.parts;
     for (const offset of offsets) {
       const events = last.events[offset];

@@ -8,6 +8,8 @@ import type { Item } from '../../ports/store.js';
 import {
   type Grant,
   HEARTBEAT_MS,
+  type LastWords,
+  type Probes,
   type Report,
   type WorkerHost,
   type WorkSettings,
@@ -39,6 +41,10 @@ const END_MARGIN_MS = 3000;
 
 /** Code that takes every thread down must fail the job, and not leave the whole list in doubt slice by slice. */
 const MOST_CRASHES_IN_A_ROW = 8;
+
+async function probe(tag: string, name: keyof Probes): Promise<string | undefined> {
+  return (await import('../../sandbox/fan-out/probe.js')).probe(tag, name);
+}
 
 export interface TurnEnd {
   /** Its share is not done: it needs another turn, at once or as `resume` says. */
@@ -87,10 +93,13 @@ export class Turn {
   }
 
   /** Settles the claims that the worker's record still holds. */
-  async settle(loss: Loss): Promise<void> {
+  async settle(loss: Loss, concerns = (_page: number, _offset: number): boolean => true): Promise<void> {
     if (this.attempt.tenure.record.pages.length === 0) return;
     const { services, sealed, spec, worker } = this;
-    const held = await this.claims.held();
+    const held = (await this.claims.held()).map(({ page, offsets }) => ({
+      page,
+      offsets: offsets.filter((offset) => concerns(page.page, offset)),
+    }));
     const pages = await Promise.all(held.map((page) => reportLoss(services, { sealed, spec, worker }, page, loss)));
     await this.claims.commit({ pages, want: 0, inFlight: [] });
   }
@@ -154,7 +163,12 @@ export class Turn {
 
   private async work(grant: Grant): Promise<Pick<Report, 'pages'> | Failure> {
     const { supervisor } = this.attempt;
+    // They count only once the thread has ended, so that no retry runs beside the code that it replaces.
+    const last: { words?: LastWords } = {};
     const host: WorkerHost = {
+      async lastWords(words) {
+        last.words ??= words;
+      },
       sync: (report) => {
         this.cancelWatchdog?.();
         this.isDraining = report.draining === true;
@@ -176,11 +190,12 @@ export class Turn {
     try {
       const report = await this.attempt.enter('work', { settings: this.settings(), grant }, host);
       this.crashes = 0;
-      return report;
+      return { pages: [...(last.words?.pages ?? []), ...report.pages] };
     } catch (error) {
       await this.syncing;
       if (this.storeFault) throw this.storeFault;
       const failure = this.attempt.maskFailure(failureOf(error));
+      if (last.words) await this.heed(last.words);
       // A call that never reached a thread is refused with the signal's own reason.
       if (error === supervisor.signal.reason) await this.settle({ fate: 'unstarted' });
       else if (supervisor.reason?.why === 'preempted') await this.settle({ fate: 'lost', cause: 'it had to leave' });
@@ -197,6 +212,15 @@ export class Turn {
     }
   }
 
+  /** Records what a thread said as it was ended, and hands back what it had not begun. */
+  private async heed({ pages, running }: LastWords): Promise<void> {
+    await this.claims.commit({ pages, want: 0, inFlight: [] });
+    await this.settle(
+      { fate: 'unstarted' },
+      (page, offset) => !running.some((place) => place.page === page && place.offset === offset),
+    );
+  }
+
   /** A thread that is blocked cannot time its own subtasks. */
   private heard(): void {
     const { subtaskTimeout } = this.spec;
@@ -204,7 +228,8 @@ export class Turn {
     const { supervisor } = this.attempt;
     this.cancelWatchdog?.();
     const timer = setTimeout(
-      () => {
+      async () => {
+        await probe(this.attempt.tenure.id, 'giveUp').catch(this.services.report);
         this.wasBlocked = supervisor.reason === undefined;
         supervisor.stop({ why: 'timeout', error: { code: 'Timeout', message: 'A subtask blocked its thread.' } });
       },
@@ -258,9 +283,8 @@ export class Turn {
     if (revision !== this.revision) this.dispatcher.forget();
     this.revision = revision;
     if (!request || request.data.stack !== undefined) return;
-    const { probeStack } = await import('../../sandbox/stack-probe.js');
     const stack =
-      (await probeStack(tenure.id)) ??
+      (await probe(tenure.id, 'stack')) ??
       'Its thread did not answer: it has no subtask in hand, or is blocked in a system call such as execSync.';
     await store.write([{ put: key, data: { stack }, expect: request.version }]);
   }

@@ -51,7 +51,14 @@ export interface Grant {
   drain: boolean;
 }
 
+/** What a thread that is about to be ended knows. Of the subtasks that it holds, only those `running` have begun. */
+export interface LastWords {
+  pages: PageReport[];
+  running: { page: number; offset: number }[];
+}
+
 export type WorkerHost = {
+  lastWords(words: LastWords): Promise<void>;
   sync(report: Report): Promise<Grant>;
   saveSubtaskState(page: number, id: string, text: string, batch?: SkipBatch): Promise<void>;
 };
@@ -74,5 +81,12 @@ export interface WorkSettings {
 /** How long a thread goes without a word, at the most, unless its subtasks block it. */
 export const HEARTBEAT_MS = 1000;
 
-/** Where a thread that does a worker's turn keeps the function that describes it. */
-export const STACK_PROBE = 'millrace.stack';
+/** What can be asked of a thread in the midst of whatever it is doing. */
+export interface Probes {
+  stack(): string;
+  /** Times out the subtask that is blocking the thread, and sends the thread's last words. */
+  giveUp(): string;
+}
+
+/** The global under which a thread keeps them during a worker's turn. */
+export const PROBES = 'millrace.probes';

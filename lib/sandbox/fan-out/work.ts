@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { formatDuration } from '../../model/duration.js';
-import { failureOf } from '../../model/errors.js';
+import { type Failure, failureOf } from '../../model/errors.js';
 import { itemTextOf, linesOf, nameOf, parseField } from '../../model/subtasks/lines.js';
 import { offsetsOf } from '../../model/subtasks/marks.js';
 import type { InFlight } from '../../model/subtasks/records.js';
@@ -14,8 +14,9 @@ import {
   type Grant,
   HEARTBEAT_MS,
   type Options,
+  PROBES,
+  type Probes,
   type Report,
-  STACK_PROBE,
   type WorkerHost,
   type WorkSettings,
 } from './protocol.js';
@@ -124,6 +125,21 @@ class Work {
     return [...head, ...waits].join('\n');
   }
 
+  /** Spares the neighbours of a subtask that exits or blocks: what has ended or never began is not in doubt. */
+  sayLastWords(isBlocked: boolean): string {
+    this.draining = true;
+    const culprit = current.getStore();
+    if (isBlocked && culprit && this.running.delete(culprit)) {
+      culprit.ended = true;
+      culprit.stop ??= this.timedOut(culprit);
+      this.journal.end(culprit, this.now(), true, undefined);
+    }
+    const begun = [...this.running, ...this.abandoned.map(({ subtask }) => subtask)];
+    const running = begun.map(({ page, offset }) => ({ page, offset }));
+    this.scope.host.lastWords({ pages: this.journal.take(), running }).catch(() => {});
+    return 'said';
+  }
+
   private now(): number {
     return performance.now() + this.clockOffset;
   }
@@ -223,11 +239,12 @@ class Work {
   private limit(subtask: Subtask): void {
     const { timeout } = this.settings;
     if (timeout === undefined) return;
-    const expire = (): void => {
-      const message = `${nameOf(subtask.id)} passed its timeout of ${formatDuration(timeout)}.`;
-      this.stop(subtask, { error: { code: 'Timeout', message } });
-    };
-    subtask.timer = setTimeout(expire, Math.min(timeout, 2 ** 31 - 1));
+    subtask.timer = setTimeout(() => this.stop(subtask, this.timedOut(subtask)), Math.min(timeout, 2 ** 31 - 1));
+  }
+
+  private timedOut({ id }: Subtask): { error: Failure } {
+    const message = `${nameOf(id)} passed its timeout of ${formatDuration(this.settings.timeout ?? 0)}.`;
+    return { error: { code: 'Timeout', message } };
   }
 
   private stop(subtask: Subtask, why: NonNullable<Subtask['stop']>): void {
@@ -334,11 +351,15 @@ class Work {
 export async function work(scope: EntryScope<WorkerHost>, { call, settings, grant }: Input): Promise<Report> {
   const turn = new Work(scope, call, settings);
   scope.thread?.divert({ write: (text) => turn.log(text), uncaught: (error) => turn.uncaught(error) });
-  Object.assign(globalThis, { [Symbol.for(STACK_PROBE)]: () => turn.describe() });
+  const probes: Probes = { stack: () => turn.describe(), giveUp: () => turn.sayLastWords(true) };
+  Object.assign(globalThis, { [Symbol.for(PROBES)]: probes });
+  const onExit = (): void => void turn.sayLastWords(false);
+  if (scope.thread) process.once('exit', onExit);
   try {
     return await turn.run(grant);
   } finally {
-    Reflect.deleteProperty(globalThis, Symbol.for(STACK_PROBE));
+    process.off('exit', onExit);
+    Reflect.deleteProperty(globalThis, Symbol.for(PROBES));
     // Following contexts slows every promise, which the thread's next job should not pay for.
     current.disable();
   }

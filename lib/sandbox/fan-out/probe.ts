@@ -1,16 +1,16 @@
 import { Session } from 'node:inspector';
-import { STACK_PROBE } from './fan-out/protocol.js';
-import { TAG_VARIABLE } from './protocol.js';
+import { TAG_VARIABLE } from '../protocol.js';
+import { PROBES, type Probes } from './protocol.js';
 
 const LONGEST_WAIT_MS = 1500;
 
 /**
- * Asks the thread of the work with this tag what it is doing. The inspector interrupts even a busy loop, and needs no
+ * Calls a probe in the thread of the work with this tag. The inspector interrupts even a busy loop, and needs no
  * port. Undefined means that no thread answered: it is between calls, or blocked in a system call.
  */
-export function probeStack(tag: string): Promise<string | undefined> {
+export function probe(tag: string, name: keyof Probes): Promise<string | undefined> {
   const isWanted = `process.env.${TAG_VARIABLE} === ${JSON.stringify(tag)}`;
-  const expression = `${isWanted} ? globalThis[Symbol.for('${STACK_PROBE}')]?.() : undefined`;
+  const expression = `${isWanted} ? globalThis[Symbol.for('${PROBES}')]?.${name}() : undefined`;
   const message = JSON.stringify({ id: 1, method: 'Runtime.evaluate', params: { expression } });
   const session = new Session();
   session.connect();
