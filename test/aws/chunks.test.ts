@@ -91,7 +91,7 @@ test("a step goes on past its function's time limit, in one attempt", async () =
       const call = (request) => {
         if (request.entry !== 'chunks') return ports.sandbox.call(request);
         calls++;
-        // Each save takes two of the eight seconds that a call may use.
+        // Each save takes two of the eight seconds that a call may use. An async process has every chunk saved.
         const saveChunks = async (checkpoint) => {
           await clock.jump(2000);
           return request.host.saveChunks(checkpoint);
@@ -108,7 +108,7 @@ test("a step goes on past its function's time limit, in one attempt", async () =
       const step = f.chunks('step', {
         when: (ctx) => !ctx.log('asked'),
         read: () => upTo(7),
-        process: (n, ctx) => (ctx.log('wrote', n), n),
+        process: async (n, ctx) => (ctx.log('wrote', n), n),
         write: writeJsonLines((ctx) => ctx.workspace + '/out'),
         size: 1,
       });

@@ -14,7 +14,7 @@ const FLOWS = `${CHUNK_IMPORTS}
   export const copy = flow('copy');
   copy.chunks('step', {
     read: (ctx) => readCsv(ctx.params.dir + '/in.csv'),
-    process: ({ n, kind }) => (kind === 'filter' ? null : { n, kind: kind === 'unwritable' ? {} : kind }),
+    process: async ({ n, kind }) => (kind === 'filter' ? null : { n, kind: kind === 'unwritable' ? {} : kind }),
     write: writeCsv((ctx) => ctx.params.dir + '/out.csv'),
     size: 4,
     skipLimit: 99,
