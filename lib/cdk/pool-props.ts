@@ -18,7 +18,7 @@ export interface EfsMount {
 
 export interface FargateProps {
   /**
-   * It must have `millrace` on its path, as one made from the package's Dockerfile does. For a private registry use
+   * It must have `millrace` on its path, as one made from Millrace's Dockerfile does. For a private registry use
    * `ContainerImage.fromRegistry(name, { credentials: secret })`.
    */
   readonly image: ContainerImage;

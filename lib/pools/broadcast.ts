@@ -138,9 +138,7 @@ export async function broadcast(attempt: Attempt): Promise<Outcome> {
   const workers = (await readPoolWorkers(store, pool)).filter((worker) => isListening(worker, clock.now()));
   const steadyOnly = node.spec.spot === false && workers.some(({ name, steady }) => name === self && steady);
   const keys = new Map(
-    workers
-      .filter(({ steady, barred }) => (steady || !steadyOnly) && !barred.some(({ run }) => run === pass.run.id))
-      .map(({ name }) => [name, shareKey(pool, name, tenure.id)]),
+    workers.filter(({ steady }) => steady || !steadyOnly).map(({ name }) => [name, shareKey(pool, name, tenure.id)]),
   );
   const share: Share = { run: pass.run.id, job: node.index, under: tenure.id };
   await store.writeMany([...keys.values()].map((key) => ({ put: key, data: share })));

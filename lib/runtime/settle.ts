@@ -52,11 +52,13 @@ function preempted(
 ): JobRecord {
   // A job that asks for retries has agreed to run again after it was cut short, as by a timeout.
   const isClean = error && (isHandBack(error) || (!error.permanent && retriesOf(run, node) > 0));
-  if (isClean || mayRepeat || node.spec.failover) {
+  // An Azkaban job is never in doubt, yet nobody has said that it is safe to repeat unasked.
+  if (isClean || node.spec.failover || (mayRepeat && node.spec.kind !== 'azkaban')) {
     const message = 'Its worker had to leave, so the job went back to the queue.';
     return reopened({ ...job, status: 'FAILED', error: { code: PREEMPTED, message }, spared: (job.spared ?? 0) + 1 });
   }
-  return failed(run, node, job, { ...inDoubt, message: inDoubt.message.replace('died', 'had to leave') });
+  const loss = mayRepeat ? workerLost : inDoubt;
+  return failed(run, node, job, { ...loss, message: loss.message.replace('died', 'had to leave') });
 }
 
 function nextRecord(

@@ -68,9 +68,9 @@ export class Rig {
       input: undefined,
     })) as EntryOutput<'describe'>;
     refuseOnErrors('InvalidProject', [...problems, ...checkManifest(manifest)]);
-    // Moving the clock must not fire the flow, and a test must send no mail and wait for no worker.
+    // Moving the clock must not fire the flow.
     const flows = manifest.flows.map((flow) => ({
-      ...this.code.applyTo({ ...flow, jobs: flow.jobs.map((job) => ({ ...job, pool: undefined })) }, this.secrets),
+      ...this.code.applyTo(flow, this.secrets),
       schedules: undefined,
     }));
     await registerProject(engine.services, {

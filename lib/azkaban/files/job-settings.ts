@@ -63,7 +63,7 @@ function checkMemory(node: NodeDraft, settings: LoadedSettings, findings: Findin
 
 type JobOptions = Pick<
   SpecOf<'azkaban'>,
-  'retries' | 'retryDelay' | 'succeedOnFailure' | 'timeout' | 'killGrace' | 'pool' | 'secrets'
+  'retries' | 'retryDelay' | 'succeedOnFailure' | 'timeout' | 'killGrace' | 'pool' | 'queueTimeout' | 'spot' | 'secrets'
 >;
 
 export function jobOptions(node: NodeDraft, settings: LoadedSettings, findings: Findings): JobOptions {
@@ -95,6 +95,10 @@ export function jobOptions(node: NodeDraft, settings: LoadedSettings, findings: 
     killGrace: duration('millrace.killGrace'),
     // A noop has no work to take to a pool.
     pool: type === 'noop' ? undefined : settings.get('millrace.pool')?.text,
+    queueTimeout: duration('millrace.queueTimeout'),
+    spot: settings.read('millrace.spot', 'true or false', (text) =>
+      /^(true|false)$/i.test(text) ? text.toLowerCase() === 'true' : undefined,
+    ),
     secrets: settings
       .get('millrace.secrets')
       ?.text.split(/[\s,]+/)
