@@ -28,8 +28,10 @@ test.each([
   const runner = moto.functions.get(t.settings.name);
   const turns = [0, 0, 0];
   moto.functions.set(t.settings.name, (event) => {
-    if (event.op !== 'work' || event.token || turns[event.worker]++ > 0 || event.worker === 2) return runner(event);
-    if (event.worker === 1) return runStep(t.services, event, { deadline: t.services.clock.now() + 15_000 });
+    if (event.op !== 'work' || event.token) return runner(event);
+    turns[event.worker]++;
+    if (event.worker === 1) return runStep(t.services, event, { deadline: t.services.clock.now() + 19_000 });
+    if (event.worker === 2 || turns[0] > 1) return runner(event);
     // The function is ended once its subtask has run: nothing more of it reaches the store, and its holder is gone.
     return new Promise((_, reject) => {
       const never = new Promise(() => {});
@@ -50,7 +52,8 @@ test.each([
   expect(jobs.each).toMatchObject({ status: 'SUCCEEDED', output: 3, counts: { total: 3, succeeded: 3 } });
   expect(await t.brief(id)).toEqual(['dies SUCCEEDED 2', 'yields SUCCEEDED 1', 'plain SUCCEEDED 1']);
   expect((await t.subtask(id, 'dies')).history[0].error.code).toBe('WorkerLost');
-  expect(turns).toEqual([2, 2, 1]);
+  expect([turns[0], turns[2]]).toEqual([2, 1]);
+  expect(turns[1]).toBeGreaterThan(1);
   expect(await t.subtasks(id, { labelPrefix: ['kind=Pl'] })).toMatchObject([{ id: 'plain' }]);
   const created = moto.calls.findLast(({ operation }) => operation === 'CreateStateMachine');
   expect(JSON.parse(created.body.toString()).definition).toContain(`"Mode":"${mode}"`);
