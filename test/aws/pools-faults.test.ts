@@ -108,3 +108,37 @@ test('work that a leaving worker stops cleanly goes on elsewhere and spends no r
   expect(where).toEqual(['a', 'a,b', 'b', 'a', 'b', 'b']);
   expect(await a.done).toMatchObject({ code: 0, stdout: expect.not.stringContaining('fault') });
 });
+
+test('steady workers serve a run with one slot through a retry, a short drain and a worker killed in a fan-out', async () => {
+  const t = await poolEngine(
+    moto,
+    `export const f = flow('f', { pool: 'tools', spot: false, maxParallel: 1 });
+    const flaky = f.job('flaky', { retries: 1, run: async (ctx) => {
+      note(ctx, 'flaky');
+      if (ctx.attempt === 1) await gate('never', ctx.signal);
+      if (ctx.attempt === 2) throw new Error('once');
+    } });
+    f.fanOut('each', { after: [flaky], workers: 1, concurrency: 1, failover: true, killGrace: '1s', coordinatorPool: false,
+      split: () => [1], each: async (_, ctx) => { note(ctx, 'each'); if (who(ctx) === 'b') await gate('never'); } });`,
+  );
+  await expect(t.worker('broken', '--start', 'exit 3')).rejects.toThrow('The start task failed');
+  const a = await t.worker('a', '--steady', '--drain', '100ms', '--start', 'true');
+  const id = await t.start('f');
+  await eventually(() => t.noted('flaky')[0]);
+  a.child.kill('SIGTERM');
+  const b = await t.worker('b', '--steady', '--lease', '10s');
+  await eventually(() => t.noted('each')[0]);
+  b.child.kill('SIGKILL');
+  await t.worker('c', '--steady');
+  await eventually(async () => (await t.pool()).workers.some(({ status }) => status === 'LOST'));
+  await eventually(async () => {
+    await t.sweep();
+    return t.noted('each')[1];
+  });
+
+  expect((await t.ended(id)).jobs).toMatchObject({
+    flaky: { status: 'SUCCEEDED', pastAttempts: [{ error: { code: 'Preempted' } }, { error: { message: 'once' } }] },
+    each: { status: 'SUCCEEDED', counts: { succeeded: 1 } },
+  });
+  expect([t.noted('flaky').join(), t.noted('each').join()]).toEqual(['a,b,b', 'b,c']);
+});
