@@ -66,7 +66,7 @@ export interface Placement {
 }
 
 /** Addresses, by the path that each file gets in the attempt's folder. */
-export type InputFiles = Record<string, string | URL>;
+type InputFiles = Record<string, string | URL>;
 
 export interface OutputFiles {
   /** Glob patterns, from the attempt's folder. */
