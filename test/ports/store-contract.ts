@@ -56,6 +56,15 @@ export function storeContract(open: () => Store | Promise<Store>) {
     expect(await read('b')).toEqual(['b']);
   });
 
+  test('an item may grow, shrink and come back', async () => {
+    const store = await open();
+    for (const data of ['a'.repeat(5000), 'b'.repeat(100_000), 'c', 'd'.repeat(5000), undefined, 'e'.repeat(5000)]) {
+      await store.write([data ? { put: key('a'), data } : { delete: key('a') }]);
+      expect((await store.get(key('a')))?.data).toBe(data);
+      expect((await queryAll(store, { pk: 'p/test' }))[0]?.data).toBe(data);
+    }
+  });
+
   test('a put without an index key takes the item out of the index', async () => {
     const store = await open();
     await store.write([{ put: key('a'), data: 1, indexes: { due: key('1') } }]);

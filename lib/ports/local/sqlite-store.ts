@@ -18,7 +18,7 @@ import {
   type WriteOptions,
 } from '../store.js';
 import { type CachedRow, RowCache } from './row-cache.js';
-import { FORMAT_VERSION, PUT_INDEXED, SCHEMA, selectRange } from './sqlite-sql.js';
+import { BULKY_FROM_LENGTH, FORMAT_VERSION, PUT_INDEXED, SCHEMA, SELECT_ITEM, selectRange } from './sqlite-sql.js';
 
 const PAGE_ITEMS = 1000;
 const BUSY_TIMEOUT_MS = 30_000;
@@ -124,8 +124,7 @@ export class SqliteStore implements Store {
   private rowOf(key: Key): CachedRow {
     const cached = this.group && this.cache.get(key);
     if (cached !== undefined) return cached;
-    const row =
-      this.row<CachedRow>('SELECT version, data FROM items WHERE pk = ? AND sk = ?', [key.pk, key.sk]) ?? null;
+    const row = this.row<CachedRow>(SELECT_ITEM, [key.pk, key.sk]) ?? null;
     this.cache.set(key, row);
     return row;
   }
@@ -152,14 +151,22 @@ export class SqliteStore implements Store {
   }
 
   private change(write: Write, text: string | undefined): void {
+    if ('check' in write) return;
+    const key = keyOf(write);
+    const { pk, sk } = key;
+    const before = this.cache.get(key);
+    if (before === undefined || (before && before[1].length >= BULKY_FROM_LENGTH))
+      this.statement('DELETE FROM bulky WHERE pk = ? AND sk = ?').run([pk, sk]);
     if ('delete' in write) {
-      this.statement('DELETE FROM items WHERE pk = ? AND sk = ?').run([write.delete.pk, write.delete.sk]);
-      this.cache.set(write.delete, null);
+      this.statement('DELETE FROM items WHERE pk = ? AND sk = ?').run([pk, sk]);
+      this.cache.set(key, null);
+      return;
     }
-    if (!('put' in write)) return;
-    const row = [(write.expect ?? ABSENT) + 1, text as string] as const;
-    const values = [write.put.pk, write.put.sk, ...row];
-    this.cache.set(write.put, row);
+    const [version, data] = [(write.expect ?? ABSENT) + 1, text as string];
+    const isBulky = data.length >= BULKY_FROM_LENGTH;
+    if (isBulky) this.statement('INSERT INTO bulky VALUES (?, ?, ?)').run([pk, sk, data]);
+    this.cache.set(key, [version, data]);
+    const values = [pk, sk, version, isBulky ? '' : data];
     const { indexes } = write;
     if (indexes)
       this.statement(PUT_INDEXED).run([
