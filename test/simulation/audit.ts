@@ -14,7 +14,8 @@ import type { World } from './world.js';
 export const PROJECT = 'bank';
 
 export function fireAt({ table }: World, at: number): FireRecord | undefined {
-  return table.query<FireRecord>(firesBetween({ project: PROJECT, flow: FLOW, name: SCHEDULE }, at, at + 1)).items[0]?.data;
+  return table.query<FireRecord>(firesBetween({ project: PROJECT, flow: FLOW, name: SCHEDULE }, at, at + 1)).items[0]
+    ?.data;
 }
 
 function auditFires(world: World): void {

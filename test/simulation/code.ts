@@ -56,7 +56,11 @@ function declare(world: World, plan: FlowPlan, into: Flow, job: JobPlan): void {
       await act(ctx, ['reduce'], undefined, succeeded < statuses.length);
       return { succeeded };
     };
-    const each = (item: number, ctx) => act(ctx, [`${item}`]).then(() => item);
+    const each = async (item: number, ctx) => {
+      await act(ctx, [`${item}`]);
+      if (item % 3 === 1) ctx.state.attempt = ctx.attempt;
+      return item;
+    };
     into.fanOut(name, { ...options, split: () => range(job.items), each, reduce: job.reduces ? reduce : undefined });
   } else
     into.chunks(name, {

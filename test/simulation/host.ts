@@ -28,7 +28,9 @@ export class Host extends Actor {
     name: string,
   ) {
     super(name);
-    const workspace = { folder: '', commit: async () => undefined, close: async () => {} };
+    // Most jobs leave no files, and so have nothing to commit.
+    const commit = async () => (world.dice.chance(0.2) ? this.call('write', () => undefined) : undefined);
+    const workspace = { folder: '', commit, close: async () => {} };
     this.services = createServices({
       store: world.sabotage.adapt(this.store(), world),
       tokens: undefined as never,

@@ -37,6 +37,11 @@ const summary = {
   breaches: [] as (Breach & { seed: number })[],
 };
 
+function cpuSeconds(): number {
+  const { user, system } = process.cpuUsage();
+  return Math.round((user + system) / 1e5) / 10;
+}
+
 let world: World;
 const nextTurn = setImmediate;
 takeOverTime(() => world.timeline);
@@ -63,11 +68,10 @@ do {
     const without = options.without === 'none' ? '' : ` --without ${options.without}`;
     console.error(`${world.breach.invariant}: ${world.breach.message}\n  npm run simulate -- --seed ${seed}${without}`);
   }
-  if (summary.seeds % 5000 === 0) console.error(`${summary.runs} runs so far`);
+  if (summary.seeds % 500 === 0) console.error(`${summary.runs} runs in ${cpuSeconds()} s of CPU so far`);
 } while (!options.seed && summary.runs < runs && summary.breaches.length < mostBreaches);
 
-const { user, system } = process.cpuUsage();
-summary.cpuSeconds = Math.round((user + system) / 1e5) / 10;
+summary.cpuSeconds = cpuSeconds();
 const faults = Object.values(summary.faults).reduce((sum, count) => sum + count);
 if (options.json) console.log(JSON.stringify(summary));
 else

@@ -120,7 +120,16 @@ export class Table {
   private put({ put: { pk, sk }, indexes, expect = ABSENT }: Extract<Write, { put: Key }>, text: string): Row {
     const before = this.remove({ pk, sk });
     const writtenAt = this.options.now();
-    const row: Row = { pk, sk, version: expect + 1, text, data: deepFreeze(JSON.parse(text)), writtenAt, before, entries: [] };
+    const row: Row = {
+      pk,
+      sk,
+      version: expect + 1,
+      text,
+      data: deepFreeze(JSON.parse(text)),
+      writtenAt,
+      before,
+      entries: [],
+    };
     for (const index of INDEXES) {
       const key = indexes?.[index];
       if (!key) continue;

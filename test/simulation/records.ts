@@ -48,11 +48,13 @@ export class Records {
   }
 
   committed(rows: Row[]): void {
-    for (const row of rows) {
+    // A job's write is judged by the header that is committed with it.
+    const isHeader = ({ pk }: Row): number => Number(pk.endsWith('/runs'));
+    for (const row of rows.sort((a, b) => isHeader(b) - isHeader(a))) {
       const { pk, sk, data, before } = row;
       this.world.trace?.(`stores ${pk} ${sk}`, data);
       this.noteLease(row);
-      if (pk.endsWith('/runs')) this.checkRun(data as RunRecord, before?.data as RunRecord);
+      if (isHeader(row)) this.checkRun(data as RunRecord, before?.data as RunRecord);
       else if (sk.startsWith('job/')) this.checkJob(row);
       else if (before && pk.includes('/fires/')) this.checkFire(row, before);
       else if (before && (data as PageRecord)?.marks) this.checkPage(row, before);
@@ -115,7 +117,8 @@ export class Records {
     const isCurrent = job.attempts > (past.at(-1)?.attempt ?? 0) && !job.carriedFrom && !job.markedSucceeded;
     for (const { attempt, status } of isCurrent ? [...past, { attempt: job.attempts, status: job.status }] : past) {
       const known = this.attempts.get(`${pk}${sk}/${attempt}`);
-      if (known && known !== status) world.broke('final', `${what}: attempt ${attempt} went from ${known} to ${status}`);
+      if (known && known !== status)
+        world.broke('final', `${what}: attempt ${attempt} went from ${known} to ${status}`);
       if (isFinal(status)) this.attempts.set(`${pk}${sk}/${attempt}`, status);
     }
     const plan = this.planOf(run);

@@ -18,6 +18,7 @@ function copy<T>(value: T): T {
 /** The thread of one call of users' code. It dies and freezes with its host. */
 export class Thread extends Actor {
   readonly shift: Shift;
+  toldToStopAt = Number.POSITIVE_INFINITY;
 
   constructor(
     readonly host: Host,
@@ -73,6 +74,7 @@ function callInThread(host: Host, request: SandboxCall): Promise<unknown> {
       settle(value);
     };
     const stop = (): void => {
+      thread.toldToStopAt = timeline.now;
       timeline.after(thread, 0, () => {
         isTold = true;
         controller?.abort();

@@ -52,7 +52,10 @@ export class Timeline {
       const settled = Promise.resolve();
       const step = (): void => {
         const event = this.stopped ? undefined : this.take();
-        if (!event) return resolve();
+        if (!event) {
+          resolve();
+          return;
+        }
         this.now = event.at;
         this.current = event.actor;
         this.events++;

@@ -19,8 +19,7 @@ export interface Effect extends Work {
   attempt: number | undefined;
   /** `in vain` is a reduce over failed subtasks. */
   end?: 'returned' | 'threw' | 'in vain';
-  /** Whether it had been told to stop when it ended. */
-  wasTold?: boolean;
+  endedAt?: number;
 }
 
 /** Hears from the jobs' own code, and checks that each piece of work was allowed to begin. */
@@ -46,20 +45,19 @@ export class Witness {
     const thread = world.timeline.current as Thread;
     const run = world.records.run(work.run);
     const effect = { ...work, thread, attempt: (thread.request.input as { call: Effect }).call.attempt };
-    const earlier = this.of(run, work.job, work.unit);
+    const history = this.of(run, work.job, work.unit);
     const what = `"${work.job.name}" ${work.unit} of ${run.id}`;
     world.trace?.(`begins ${what}`);
     this.count++;
     if (world.plans.get(run.bundle) !== work.plan) world.broke('version', `${what} ran another version's code`);
-    if (earlier[0] && earlier[0].key !== work.key) world.broke('key', `${what} has a new ctx.key`);
+    if (history[0] && history[0].key !== work.key) world.broke('key', `${what} has a new ctx.key`);
     // A thread that wakes after its lease has been settled is not stopped in time. It was in doubt, and said to be.
     const isLate = thread.shift.troubled && !world.records.leases.has(thread.request.tag as string);
     if (!isLate) this.checkOrder(effect, run, what);
-    const history = [...earlier, effect];
-    // So the order that counts is that in which the work was claimed.
-    history.sort((a, b) => world.records.orderOf(a.thread) - world.records.orderOf(b.thread));
-    const at = history.indexOf(effect);
-    earlier.splice(at, 0, effect);
+    // So it takes its place before the work that was claimed in its stead.
+    const isLater = (other: Effect): boolean => world.records.orderOf(other.thread) > world.records.orderOf(thread);
+    const at = isLate && history.some(isLater) ? history.findIndex(isLater) : history.length;
+    history.splice(at, 0, effect);
     if (at > 0 && !this.mayRepeat(history.slice(0, at), effect)) world.broke('once', `${what} ran again unasked`);
     else if (history[at + 1] && !this.mayRepeat(history.slice(0, at + 1), history[at + 1]))
       world.broke('once', `${what} ran after the attempt that replaced it`);
@@ -68,7 +66,7 @@ export class Witness {
 
   ended(effect: Effect, end: Effect['end']): void {
     this.world.trace?.(`"${effect.job.name}" ${effect.unit} ${end}`);
-    Object.assign(effect, { end, wasTold: effect.thread.request.signal?.aborted });
+    Object.assign(effect, { end, endedAt: this.world.timeline.now });
   }
 
   private checkOrder({ plan, job }: Effect, run: RunRecord, what: string): void {
@@ -96,17 +94,20 @@ export class Witness {
 
     const isRedone = (restart: RunRecord, at: number): boolean =>
       [...(asked[at]?.from ?? []), asked[at]?.reopen?.job].some(
-(name) => name && (name !== job.name || asked[at]?.from) && restsOn(records.planOf(restart), job, name));
+        (name) => name && (name !== job.name || asked[at]?.from) && restsOn(records.planOf(restart), job, name),
+      );
     if (restarts.some(isRedone)) return true;
     if (isCleanUp(job) && (restarts.length > 0 || run.epoch > 0)) return true;
     if (users.edited.has(`${run.instance.key} ${job.name} ${isWhole ? '' : unit}`)) return true;
 
-    const { shift, request } = last.thread;
-    const wasCutShort = last.end ? last.wasTold : request.signal?.aborted;
+    const { shift, request, toldToStopAt } = last.thread;
+    // A fan-out's thread stops its subtasks itself when the function's time is up.
+    const { endBy = toldToStopAt } = (request.input as { settings?: { endBy: number } }).settings ?? {};
+    const wasToldToStop = Math.min(toldToStopAt, endBy) <= (last.endedAt ?? this.world.timeline.now);
     // A chunk is written again when it is retried or scanned, or when its commit may not have been saved.
     if (job.kind === 'chunks') return last.end === 'threw' || shift.troubled || Boolean(request.signal?.aborted);
     if (shift.troubled && (failover || asked.some((request) => request?.inDoubt === 'rerun'))) return true;
-    if (last.end === 'returned' ? !last.wasTold : !last.end && !wasCutShort) return false;
+    if ((last.end ?? 'returned') === 'returned' && !wasToldToStop) return false;
 
     // It is known not to have succeeded, so a user may have it tried again, and so may its retries.
     if (restarts.length > 0) return true;

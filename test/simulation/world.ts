@@ -129,7 +129,10 @@ export class World {
 
   async play(): Promise<void> {
     const onThrow = (error: unknown): void => this.broke('machinery', messageOf(error));
-    this.trace?.('has the flow', JSON.parse(JSON.stringify(this.plan, (key, value) => (key === 'enclosing' ? undefined : value))));
+    this.trace?.(
+      'has the flow',
+      JSON.parse(JSON.stringify(this.plan, (key, value) => (key === 'enclosing' ? undefined : value))),
+    );
     this.lambda.invoke('deploy', 0, ({ services }) => this.deploy(services, 'first')).then(() => this.begin(), onThrow);
     await this.timeline.play(onThrow);
     if (!this.breach) await audit(this).catch(onThrow);
@@ -141,7 +144,8 @@ export class World {
     timeline.after(timeline.cloud, STORM_MS, () => {
       weather.stormy = false;
     });
-    for (let count = dice.between(this.plan.schedule ? 0 : 1, 3); count > 0; count--) this.users.launch(dice.upTo(MINUTE));
+    for (let count = dice.between(this.plan.schedule ? 0 : 1, 3); count > 0; count--)
+      this.users.launch(dice.upTo(MINUTE));
     const ref = { project: PROJECT, flow: FLOW, name: SCHEDULE };
     const ring = (): unknown => lambda.deliver('alarm', ({ services }) => fireSchedule(services, ref)).catch(() => {});
     for (const at of fireTimes(this.plan))
