@@ -187,6 +187,7 @@ export function reopened(job: JobRecord): JobRecord {
     epoch,
     state,
     progress: job.progress,
+    counts: job.counts,
     files: job.files,
     earlierStarts: job.earlierStarts,
     doubtFrom: job.doubtFrom,

@@ -1,5 +1,5 @@
 import { formatDuration } from '../model/duration.js';
-import { type Failure, failureOf } from '../model/errors.js';
+import { type Failure, failureOf, JobError, messageOf } from '../model/errors.js';
 import { enclosingFlows, type JobNode } from '../model/graph.js';
 import { poolOf } from '../model/pools.js';
 import type { JobRecord, Lease, Payload } from '../model/records.js';
@@ -12,7 +12,7 @@ import { jobKey } from '../store/jobs.js';
 import { loadPayload, savePayload } from '../store/payloads.js';
 import { instanceFolder } from '../store/runs.js';
 import { slaLimits } from './aftermath.js';
-import type { Tenure } from './lease.js';
+import { persist, type Tenure } from './lease.js';
 import { LogWriter } from './log-writer.js';
 import type { Invocation, Pass } from './pass.js';
 import { Masker, readSecrets } from './secrets.js';
@@ -62,6 +62,8 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
   call!: JobCall;
   readonly masker = new Masker();
   private started = false;
+  /** Millrace could not store what the job's code made. */
+  private isUnrecorded = false;
   private worker: WorkerInfo | undefined;
 
   constructor(readonly plan: AttemptPlan<T>) {
@@ -85,15 +87,14 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     try {
       await this.prepare();
       outcome = await work(this);
+      if (outcome.status === 'SUCCEEDED' && !this.isPart) this.supervisor.codeReturned();
     } catch (error) {
       outcome = { status: 'FAILED', error: failureOf(error) };
     }
     this.supervisor.workEnded();
     if (this.keepsFiles(outcome)) {
       try {
-        // A fan-out's worker commits its files itself, which one that has lost its lease must not.
-        if (this.isPart && this.tenure.expiresAt <= this.pass.services.clock.now()) await this.tenure.renew();
-        const files = await this.workspace.commit();
+        const files = await this.store(() => this.commitFiles());
         if (files) outcome.changes = { ...outcome.changes, files };
       } catch (error) {
         if (outcome.status !== 'FAILED')
@@ -106,6 +107,11 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
       const error = outcome.status === 'FAILED' ? outcome.error : undefined;
       outcome = { status: 'PREEMPTED', error, changes: outcome.changes };
     } else if (reason) outcome = { status: reason.why === 'killed' ? 'KILLED' : 'LOST', changes: outcome.changes };
+    if (outcome.status === 'FAILED' && !this.isPart && (this.isUnrecorded || this.tenure.gaveUp)) {
+      // As a failure it would be tried again, although its work may be done.
+      this.log.write(`[millrace] How the job ended could not be stored: ${this.masker.mask(outcome.error.message)}\n`);
+      outcome = { status: 'LOST', changes: outcome.changes };
+    }
     if (outcome.status === 'FAILED') {
       outcome.error = this.masker.maskFailure(outcome.error);
       this.log.write(`${outcome.error.stack ?? `${outcome.error.code}: ${outcome.error.message}`}\n`);
@@ -134,6 +140,8 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     input: Omit<EntryInput<Name>, 'call'>,
     host?: HostFunctions,
   ): Promise<EntryOutput<Name>> {
+    // After a pause, as when a laptop has slept, the job may have been settled and handed to another.
+    if (this.tenure.hasLapsed) return this.tenure.renew().then(() => this.enter(entry, input, host));
     const { services, run } = this.pass;
     const request = {
       ...this.supervision,
@@ -145,6 +153,18 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     return services.sandbox.call(request) as Promise<EntryOutput<Name>>;
   }
 
+  /** Waits for the call that does the job's work. If its code returns, nothing after that may make it run again. */
+  async finish<Output>(call: Promise<Output>): Promise<Output> {
+    try {
+      const output = await call;
+      this.supervisor.codeReturned();
+      return output;
+    } catch (error) {
+      this.isUnrecorded ||= this.supervisor.isDone;
+      throw error;
+    }
+  }
+
   maskFailure(failure: Failure): Failure {
     return this.masker.maskFailure(failure);
   }
@@ -152,7 +172,24 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
   /** Stores text with the instance, where a restart can still find it. */
   async save(text: string | undefined): Promise<Payload | undefined> {
     const { services, run } = this.pass;
-    return text === undefined ? undefined : savePayload(services.blobs, instanceFolder(run), text);
+    return text === undefined ? undefined : this.store(() => savePayload(services.blobs, instanceFolder(run), text));
+  }
+
+  private store<Result>(call: () => Promise<Result>): Promise<Result> {
+    return persist(this.pass.services, call).catch((error) => {
+      this.isUnrecorded ||= !(error instanceof JobError);
+      throw error;
+    });
+  }
+
+  private async commitFiles(): Promise<Payload | undefined> {
+    // A fan-out's worker commits its files itself, which one that has lost its lease must not.
+    if (this.isPart && this.tenure.hasLapsed) await this.tenure.renew();
+    return this.workspace.commit().catch((error) => {
+      if (!error?.path) throw error;
+      const message = `The job's code has ended, but a file that it left could not be kept. ${messageOf(error)}`;
+      throw new JobError('WorkspaceNotKept', message, { permanent: true });
+    });
   }
 
   private get isPart(): boolean {
@@ -196,6 +233,7 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
       secrets: this.secrets,
       worker: this.worker,
     };
+    while (this.tenure.hasLapsed) await this.tenure.renew();
   }
 
   /** A plain job's time counts from when its code begins; that of a job in parts, from its first part. */

@@ -1,3 +1,4 @@
+import { JobError } from '../model/errors.js';
 import type { Lease } from '../model/records.js';
 import { sleep } from '../ports/clock.js';
 import type { Key, Write, WriteOptions } from '../ports/store.js';
@@ -19,6 +20,20 @@ export class LeaseLost extends Error {
   override readonly name = 'LeaseLost';
 }
 
+/** Repeats a call to storage through an outage of up to a lease, so that a passing fault does not fail a job. */
+export async function persist<T>({ clock, report }: Services, call: () => Promise<T>): Promise<T> {
+  for (const until = clock.now() + LEASE_MS; ; ) {
+    try {
+      return await call();
+    } catch (error) {
+      const isLasting = error instanceof JobError || error instanceof RangeError || error instanceof LeaseLost;
+      if (isLasting || clock.now() >= until) throw error;
+      report(error);
+      await sleep(clock, WRITE_RETRY_MS);
+    }
+  }
+}
+
 /** A record's next value, and the writes that must be made with it or not at all. */
 export interface Change<T> {
   record: T;
@@ -28,6 +43,8 @@ export interface Change<T> {
 /** The one way to write a leased record. Writes go one at a time, and each holds only while the lease is still ours. */
 export class Tenure<T extends { lease?: Lease | undefined }> {
   readonly id: string;
+  /** An outage has outlasted the lease, and a write was given up. */
+  gaveUp = false;
   private queue: Promise<unknown> | undefined;
 
   constructor(
@@ -41,6 +58,10 @@ export class Tenure<T extends { lease?: Lease | undefined }> {
 
   get expiresAt(): number {
     return this.record.lease?.expiresAt ?? 0;
+  }
+
+  get hasLapsed(): boolean {
+    return this.expiresAt <= this.services.clock.now();
   }
 
   /** `change` is called again if the record, or one that is written along with it, has moved on. */
@@ -74,7 +95,11 @@ export class Tenure<T extends { lease?: Lease | undefined }> {
         }
       } catch (error) {
         // Giving up would put finished work in doubt, so an outage is waited out while the lease lasts.
-        if (error instanceof LeaseLost || error instanceof RangeError || clock.now() >= this.expiresAt) throw error;
+        if (error instanceof LeaseLost || error instanceof RangeError) throw error;
+        if (this.hasLapsed) {
+          this.gaveUp = true;
+          throw error;
+        }
         report(error);
         await sleep(clock, WRITE_RETRY_MS);
       }

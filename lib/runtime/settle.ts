@@ -10,6 +10,7 @@ import { getRun, putRun, runKey } from '../store/runs.js';
 import { owedOnFailure } from './aftermath.js';
 import type { Outcome } from './attempt.js';
 import { usesSlot } from './facts.js';
+import { kindOf } from './kinds/index.js';
 import type { Change } from './lease.js';
 import type { Pass } from './pass.js';
 
@@ -88,6 +89,13 @@ function nextRecord(
   }
 }
 
+/** However a job in parts is cut short, its counts must be those of its parts. */
+async function withCounts({ services }: Pass, node: JobNode, before: JobRecord, outcome: Outcome): Promise<Outcome> {
+  if (outcome.status === 'SUCCEEDED' || outcome.status === 'OPEN') return outcome;
+  const counts = await kindOf(node).counts?.(services, { ...before, ...outcome.changes, status: 'FAILED' });
+  return counts ? { ...outcome, changes: { ...outcome.changes, counts } } : outcome;
+}
+
 /**
  * The writes that record an outcome. The job's end, its slot and the run's failure mark change together, so no
  * crash can leave a failed job in a run that goes on starting others.
@@ -106,7 +114,7 @@ export async function settlement(
     pass.run,
     node,
     before.queued ? { ...before, queued: undefined } : before,
-    outcome,
+    node.spec.kind === 'fanOut' ? await withCounts(pass, node, before, outcome) : outcome,
     clock.now(),
     mayRepeat,
   );

@@ -28,6 +28,8 @@ export function timeoutFailure({ message }: Pick<TimeLimit, 'message'>): Failure
 /** Watches one piece of leased work: renews its lease, and stops it on a kill, at a time limit or once the lease is lost. */
 export class Supervisor {
   reason: StopReason | undefined;
+  /** The job's code has returned unbidden. A later stop may cut short what follows, but cannot undo the work. */
+  isDone = false;
   /** The run is being stopped gracefully. Long work should save its place and end as KILLED. */
   windingDown: boolean;
   /** When the platform's time limit will stop the work, if there is one. */
@@ -81,8 +83,12 @@ export class Supervisor {
   }
 
   stop(reason: StopReason): void {
-    this.reason ??= reason;
+    if (!this.isDone) this.reason ??= reason;
     this.controller.abort();
+  }
+
+  codeReturned(): void {
+    this.isDone = this.reason === undefined;
   }
 
   /** The work has ended, so there is nothing left to pre-empt. */

@@ -17,7 +17,7 @@ import type { Item, Write } from '../../ports/store.js';
 import { type PageReport, RETRY, type Report } from '../../sandbox/fan-out/protocol.js';
 import { savePayload } from '../../store/payloads.js';
 import { packPart, pageKey, partKey, stateKey } from '../../store/subtasks.js';
-import type { Change, Tenure } from '../lease.js';
+import { type Change, persist, type Tenure } from '../lease.js';
 import type { Services } from '../services.js';
 import { type Dispatcher, isFree } from './dispatch.js';
 
@@ -71,9 +71,11 @@ export class Claims {
   async commit(report: Report): Promise<Commit> {
     const { services, tenure } = this;
     const id = services.newId();
-    const parts = await Promise.all(report.pages.map((page) => packPart(services, this.sealed, page)));
+    const parts = await Promise.all(
+      report.pages.map((page) => persist(services, () => packPart(services, this.sealed, page))),
+    );
     const base = tenure.record;
-    let plan = await this.plan(base, report, parts, id);
+    let plan = await persist(services, () => this.plan(base, report, parts, id));
     let isFresh = true;
     let commit: WorkerRecord['commit'];
     if (plan.change.along?.length || !isDeepStrictEqual(base.inFlight, report.inFlight)) {
@@ -99,7 +101,7 @@ export class Claims {
   }
 
   async saveState(page: number, id: string, text: string, others: Write[]): Promise<void> {
-    const data = await savePayload(this.services.blobs, this.sealed.list, text);
+    const data = await persist(this.services, () => savePayload(this.services.blobs, this.sealed.list, text));
     await this.tenure.update(async (record) => {
       const along: Write[] = [{ put: stateKey(this.sealed, id), data }, ...others];
       const [item] = this.stateful.has(page) ? [] : await this.read([page]);

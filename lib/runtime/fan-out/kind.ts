@@ -40,7 +40,9 @@ async function reduce(attempt: Attempt, sealed: Sealed, pages: readonly PageReco
     },
   };
   try {
-    const output = await attempt.enter('reduce', { pages: pages.length }, { ...host, ...stateHost(attempt) });
+    const output = await attempt.finish(
+      attempt.enter('reduce', { pages: pages.length }, { ...host, ...stateHost(attempt) }),
+    );
     if (outcome.status !== 'SUCCEEDED') return outcome;
     const counts = { ...outcome.changes?.counts, ...(specOf(attempt.node).chunks && itemCountsOf(output)) };
     return { ...outcome, changes: { counts }, output: await attempt.save(output) };

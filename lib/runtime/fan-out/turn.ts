@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { type Failure, failureOf } from '../../model/errors.js';
+import { type Failure, failureOf, IN_DOUBT, JobError, messageOf } from '../../model/errors.js';
 import type { JobRecord } from '../../model/records.js';
 import type { SpecOf } from '../../model/spec.js';
 import { type Sealed, sealedOf, type WorkerRecord } from '../../model/subtasks/records.js';
@@ -182,8 +182,16 @@ export class Turn {
         );
         return grant;
       },
-      saveSubtaskState: async (page, id, text, batch) =>
-        this.claims.saveState(page, id, text, await partitionSkips(this.attempt, id, batch)),
+      saveSubtaskState: async (page, id, text, batch) => {
+        try {
+          await this.claims.saveState(page, id, text, await partitionSkips(this.attempt, id, batch));
+        } catch (error) {
+          // As a plain failure it would be tried again, although its work may be done.
+          const message = `Its state could not be stored, so it may or may not have run. ${messageOf(error)}`;
+          const mayRepeat = this.spec.failover || this.spec.chunks;
+          throw mayRepeat ? error : new JobError(IN_DOUBT, message, { permanent: true });
+        }
+      },
     };
     this.isDraining = false;
     this.heard();

@@ -5,7 +5,8 @@ import type { Kind } from './kind.js';
 /** Lets the job's code save `ctx.state` into its record. */
 export function stateHost(attempt: Attempt): StateHost {
   return {
-    async saveState(text) {
+    async saveState(text, isLast) {
+      if (isLast) attempt.supervisor.codeReturned();
       const state = await attempt.save(text);
       await attempt.tenure.update((record) => ({ record: { ...record, state } }));
     },
@@ -14,7 +15,7 @@ export function stateHost(attempt: Attempt): StateHost {
 
 export const job: Kind = {
   async start(attempt) {
-    const output = await attempt.enter('run', {}, stateHost(attempt));
+    const output = await attempt.finish(attempt.enter('run', {}, stateHost(attempt)));
     return { status: 'SUCCEEDED', output: await attempt.save(output) };
   },
   mayRepeat: () => false,

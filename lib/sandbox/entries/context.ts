@@ -27,7 +27,10 @@ export interface JobCall {
   worker?: WorkerInfo | undefined;
 }
 
-export type StateHost = { saveState(text: string): Promise<void> };
+/** `isLast` says that the job's function has returned, so its work is done. */
+export type StateHost = { saveState(text: string, isLast: boolean): Promise<void> };
+
+const RETURNED = Symbol('returned');
 
 export function logTo(write: (text: string) => void): Log {
   const line =
@@ -61,7 +64,7 @@ export function openJob<Options>(
       const text = encodeJson(state, 'ctx.state', LIMITS.stateBytes) as string;
       if (text === saved) return;
       if (!scope.host.saveState) throw new Error('ctx.state cannot be saved from here');
-      await scope.host.saveState(text);
+      await scope.host.saveState(text, RETURNED in ctx);
       saved = text;
     },
     get key() {
@@ -78,10 +81,12 @@ export function openJob<Options>(
   return { options: declaration.options as Options, ctx };
 }
 
-/** Runs a job's function, saves its state however it ends, and returns its output as JSON text. */
-export async function outputOf(ctx: AnyContext, run: () => unknown): Promise<string | undefined> {
+/** Runs a job's function, saves its state however it ends, and returns its output as JSON text. A split is not the work. */
+export async function outputOf(ctx: AnyContext, run: () => unknown, isTheWork = true): Promise<string | undefined> {
   try {
-    return encodeJson(await run(), 'The output', LIMITS.outputBytes);
+    const output = encodeJson(await run(), 'The output', LIMITS.outputBytes);
+    if (isTheWork) Object.assign(ctx, { [RETURNED]: true });
+    return output;
   } finally {
     await ctx.checkpoint();
   }

@@ -52,7 +52,7 @@ export async function split(
       if (writing) await writing;
     }
   };
-  const { sources } = await watchSources(() => outputOf(ctx, addAll));
+  const { sources } = await watchSources(() => outputOf(ctx, addAll, false));
   await writer.end();
   await ids.verify(async function* () {
     for (let page = 0, text = await scope.host.readItems(0); text; text = await scope.host.readItems(++page))

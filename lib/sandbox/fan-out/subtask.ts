@@ -27,6 +27,8 @@ export const YIELDED = new Error('The subtask has yielded. Do not catch this err
 export class Subtask {
   startedAt = 0;
   ended = false;
+  /** Its code has returned, and its state is being saved. There is nothing left to stop. */
+  isDone = false;
   /** Why it has been told to stop. */
   stop: { mark: 'cancelled' | 'stopped' | 'queued' } | { error: Failure } | undefined;
   /** Made when its code first reads `ctx.signal`. */

@@ -217,6 +217,7 @@ class Work {
 
   /** Saves the subtask's state, however its code has ended. */
   private returned(subtask: Subtask, threw: boolean, value: unknown): void {
+    subtask.isDone = !threw;
     if (!subtask.state) this.finish(subtask, threw, value);
     else
       subtask.checkpoint().then(
@@ -248,7 +249,7 @@ class Work {
   }
 
   private stop(subtask: Subtask, why: NonNullable<Subtask['stop']>): void {
-    if (subtask.stop || subtask.ended) return;
+    if (subtask.stop || subtask.ended || subtask.isDone) return;
     subtask.stop = why;
     if (!this.running.has(subtask)) return;
     clearTimeout(subtask.timer);
