@@ -7,6 +7,7 @@ import type { Workspace } from '../ports/index.js';
 import type { HostFunctions, Supervision } from '../ports/sandbox.js';
 import type { JobCall } from '../sandbox/entries/context.js';
 import type { EntryInput, EntryName, EntryOutput } from '../sandbox/entries/index.js';
+import { PREEMPTION } from '../sandbox/protocol.js';
 import type { WorkerInfo } from '../sdk/pool.js';
 import { jobKey } from '../store/jobs.js';
 import { loadPayload, savePayload } from '../store/payloads.js';
@@ -86,6 +87,8 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     this.plan.invocation.seat?.onLease();
     try {
       await this.prepare();
+      // None of its code has begun, so it stops as cleanly as code that heeds its signal.
+      if (this.supervisor.reason?.why === 'preempted') throw PREEMPTION;
       outcome = await work(this);
       if (outcome.status === 'SUCCEEDED' && !this.isPart) this.supervisor.codeReturned();
     } catch (error) {
