@@ -5,15 +5,30 @@ import { scaleFleets } from '../lib/aws/fleets.js';
 import { deleteIdleMachines } from '../lib/aws/idle-machines.js';
 import { readFleets } from '../lib/aws/pool-settings.js';
 import { sweep } from '../lib/control/sweep.js';
+import { DEFAULT_KEEP } from '../lib/model/keep.js';
 import { CLIENT_OPTIONS } from '../lib/ports/aws/clients.js';
+import { pruneIfDue, saveKeep } from '../lib/retention/prune.js';
 
 const MARGIN_MS = 30_000;
 
 const engine = await openControl();
 const ecs = new ECSClient(CLIENT_OPTIONS);
 
+let keepSaved = false;
+
+async function applyRetention(): Promise<void> {
+  if (!keepSaved) await saveKeep(engine.services, process.env.MILLRACE_KEEP ?? DEFAULT_KEEP, 'CDK');
+  keepSaved = true;
+  await pruneIfDue(engine.services);
+}
+
 /** Called each minute to sweep, and each day to tidy. */
 export async function handler({ task }: { task: 'sweep' | 'tidy' }, context: Context): Promise<void> {
   if (task === 'tidy') await deleteIdleMachines(engine, Date.now() + context.getRemainingTimeInMillis() - MARGIN_MS);
-  else await Promise.all([sweep(engine.services), scaleFleets(engine.services, ecs, readFleets())]);
+  else
+    await Promise.all([
+      sweep(engine.services),
+      applyRetention().catch(engine.services.report),
+      scaleFleets(engine.services, ecs, readFleets()),
+    ]);
 }

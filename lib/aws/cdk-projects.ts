@@ -7,6 +7,7 @@ import { Refusal } from '../model/errors.js';
 import { sha256 } from '../model/ids.js';
 import type { ProjectRecord } from '../model/records.js';
 import type { Manifest } from '../model/spec.js';
+import { holdCode } from '../retention/code-hold.js';
 import type { Services } from '../runtime/services.js';
 import { bundleKey, findProject } from '../store/projects.js';
 import { unfinishedRuns } from '../store/runs.js';
@@ -39,6 +40,7 @@ export async function activateResource(
   const { Project: name, Runner: runner, Machines: machines } = resource;
   const zip = await readAsset(resource.Bundle);
   const bundle = sha256(zip);
+  await holdCode(services, name);
   await blobs.put(bundleKey(name, bundle), zip);
   const manifest: Manifest = JSON.parse((await readAsset(resource.Manifest)).toString());
   const flows = await pMap(

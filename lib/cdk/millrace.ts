@@ -15,6 +15,7 @@ import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { adminSecretName, secretPrefix, toEnvironment } from '../aws/settings.js';
+import { DEFAULT_KEEP } from '../model/keep.js';
 import { acknowledge } from './acknowledge.js';
 import { arnOf, type Deployment, sharedRunnerName } from './deployment.js';
 import { addHttpApi } from './front-door.js';
@@ -175,7 +176,7 @@ export class Millrace extends Construct implements IGrantable {
     allow(launcher, ['sqs:SendMessage'], [queue.queueArn]);
   }
 
-  private addSweeper({ mailFrom, notificationTopics }: MillraceProps): IFunction {
+  private addSweeper({ keep = DEFAULT_KEEP, mailFrom, notificationTopics }: MillraceProps): IFunction {
     const { stack } = this.deployment;
     const sweeper = this.addControl('Sweeper', 'sweeper', {
       description: 'Looks after all that is due, and sends notifications',
@@ -183,7 +184,11 @@ export class Millrace extends Construct implements IGrantable {
       memorySize: 1024,
       retryAttempts: 0,
       maxEventAge: Duration.minutes(1),
-      environment: { MILLRACE_CONSOLE_URL: this.url, ...(mailFrom && { MILLRACE_MAIL_FROM: mailFrom }) },
+      environment: {
+        MILLRACE_KEEP: keep,
+        MILLRACE_CONSOLE_URL: this.url,
+        ...(mailFrom && { MILLRACE_MAIL_FROM: mailFrom }),
+      },
     });
     const machines = arnOf(stack, 'states', 'stateMachine', `${this.name}-*`);
     allow(sweeper, ['states:ListExecutions', 'states:DeleteStateMachine'], [machines]);

@@ -4,6 +4,7 @@ import type { ILayerVersion } from 'aws-cdk-lib/aws-lambda';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
+import { KEEP_HINT, parseKeep } from '../model/keep.js';
 
 /** The function in which a project's jobs run. */
 export interface RunnerProps {
@@ -46,6 +47,11 @@ export interface MillraceProps {
    * @default RetentionDays.ONE_MONTH
    */
   readonly logRetention?: RetentionDays | undefined;
+  /**
+   * How long ended runs are kept, with their logs and files: such as `'90d'`, or `'forever'`.
+   * @default '400d'
+   */
+  readonly keep?: string | undefined;
   /**
    * Where the alarms go.
    * @default a new topic
@@ -118,6 +124,7 @@ export function checkMillraceProps(scope: Construct, props: MillraceProps): void
     throw badProp(scope, 'name', name, 'Give a letter, then up to 23 letters or digits.');
   if (isKnown(logRetention) && !Object.values(RetentionDays).includes(logRetention))
     throw badProp(scope, 'logRetention', logRetention, 'Give one of RetentionDays, such as RetentionDays.ONE_WEEK.');
+  if (isKnown(props.keep) && parseKeep(props.keep) === undefined) throw badProp(scope, 'keep', props.keep, KEEP_HINT);
   for (const prop of ['alarmEmail', 'mailFrom'] as const) {
     const address = props[prop];
     if (isKnown(address) && !/^[^\s@<>,]+@[^\s@<>,]+$/.test(address))

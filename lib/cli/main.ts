@@ -5,6 +5,7 @@ import { EXIT } from './exit-codes.js';
 import { printError, printJson } from './output.js';
 import { accessCommands } from './usage/access.js';
 import { controlCommands } from './usage/controls.js';
+import { dataCommands } from './usage/data.js';
 import type { AddCommands } from './usage/define.js';
 import { deployCommands } from './usage/deploys.js';
 import { inspectCommands } from './usage/inspect.js';
@@ -24,6 +25,7 @@ const GROUPS: Record<string, AddCommands[]> = {
   'Schedules:': [scheduleCommands],
   'Projects:': [projectCommands, deployCommands],
   'Server:': [serverCommands, poolCommands, accessCommands],
+  'Stored data:': [dataCommands],
 };
 
 function explain(error: unknown, asJson: boolean): number {

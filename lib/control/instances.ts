@@ -8,13 +8,14 @@ import type { Services } from '../runtime/services.js';
 import { instanceOf } from '../store/instances.js';
 import { jobKey } from '../store/jobs.js';
 import { savePayload } from '../store/payloads.js';
+import { putLookAgain, type RemovedRun } from '../store/retention.js';
 import { getRun, instanceFolder, putInstance, putRun } from '../store/runs.js';
 import { hasSucceeded } from './job-history.js';
 
 type Decider = Omit<Decision, 'at'>;
 
 /** Why nothing more can be done with the instance whose latest run this is. Only an explicit `redo` opens a complete one. */
-export function whyClosed(latest: RunRecord, { redo = false } = {}): Refusal | undefined {
+export function whyClosed(latest: RunRecord | RemovedRun, { redo = false } = {}): Refusal | undefined {
   const { id, ended, abandoned } = latest;
   const instance = `This instance of "${latest.flow}"`;
   if (!ended)
@@ -50,7 +51,7 @@ async function amendInstance<T>(
 export function abandonInstance(services: Services, id: string, decider: Decider): Promise<RunRecord> {
   return amendInstance(services, id, async (latest, version) => {
     const result = { ...latest, abandoned: { ...decider, at: services.clock.now() } };
-    return { writes: [putRun(result, version)], result };
+    return { writes: [putRun(result, version), putLookAgain(latest.id, result.abandoned.at)], result };
   });
 }
 

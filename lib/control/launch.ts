@@ -1,5 +1,5 @@
 import type { Once } from '../model/access.js';
-import { conflict, invalid, type Refusal } from '../model/errors.js';
+import { conflict, invalid, notFound, type Refusal } from '../model/errors.js';
 import type { FlowGraph } from '../model/graph.js';
 import { occasionKey } from '../model/identity.js';
 import { runIdOf } from '../model/ids.js';
@@ -14,7 +14,8 @@ import type { Services } from '../runtime/services.js';
 import { jobKey } from '../store/jobs.js';
 import { flowOf, getProject } from '../store/projects.js';
 import { claimLaunch, findClaim } from '../store/requests.js';
-import { getInstance, getRun, putActive, putInstance, putRun, runKey } from '../store/runs.js';
+import type { RemovedRun } from '../store/retention.js';
+import { getInstance, putActive, putInstance, putRun, recallRun, runKey } from '../store/runs.js';
 import { planCarryOver, type RestartPlan, type RestartRequest } from './carry-over.js';
 import { whyClosed, whyNotRestartable } from './instances.js';
 import { killReplaced, placeRun } from './overlap.js';
@@ -128,7 +129,7 @@ export async function planNextRun(
 }
 
 /** Refuses the loser of two launches at once, even if the winner's run has already failed. */
-function overtakenBy(winner: RunRecord): Refusal {
+function overtakenBy(winner: RunRecord | RemovedRun): Refusal {
   const message = `This instance of "${winner.flow}" was launched at the same moment as run ${winner.id} (${runStatus(winner)}).`;
   return whyClosed(winner) ?? conflict('AlreadyLaunched', message, winner.id);
 }
@@ -143,11 +144,14 @@ async function storeAfter(
   let { run } = draft;
   const { once } = draft.request;
   let carried: Write[] = [];
+  // Retention has taken the instance since the restart was drafted, and a first run would repeat all its work.
+  if (!instance && run.restartOf) throw notFound(`Run ${run.restartOf} was removed by retention.`);
   if (instance) {
-    const { data: latest } = await getRun(store, instance.data.latestRun);
+    const latest = await recallRun(store, instance.data.latestRun);
     if (draft.request.firstRunOnly) throw conflict(INSTANCE_EXISTS, `Its instance has run ${latest.id}.`, latest.id);
     const isRestart = run.restartOf !== undefined;
     if (isRestart && run.restartOf !== latest.id) throw overtakenBy(latest);
+    if ('removed' in latest || instance.data.removed) throw whyClosed(latest);
     const closed = whyClosed(latest, { redo: isRestart });
     if (closed) throw closed;
     const plan = await planNextRun(services, draft, latest);
@@ -196,7 +200,7 @@ export async function createRun(services: Services, draft: Draft): Promise<RunRe
     if (run) return run;
     instance = await getInstance(store, draft.run);
     if (instance && instance.data.latestRun !== seen)
-      throw overtakenBy((await getRun(store, instance.data.latestRun)).data);
+      throw overtakenBy(await recallRun(store, instance.data.latestRun));
   }
 }
 

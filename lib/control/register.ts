@@ -9,6 +9,7 @@ import type { ProjectRecord } from '../model/records.js';
 import type { FlowSpec, Manifest } from '../model/spec.js';
 import type { Blobs } from '../ports/blobs.js';
 import { ABSENT, type Write } from '../ports/store.js';
+import { holdCode } from '../retention/code-hold.js';
 import type { Services } from '../runtime/services.js';
 import { prepareDeclared } from '../schedules/declared.js';
 import { bundleKey, findProject, putProject, specKey } from '../store/projects.js';
@@ -115,6 +116,7 @@ export async function registerProject(
 ): Promise<ProjectRecord> {
   const { blobs, machines } = services;
   refuseOnErrors('InvalidProject', poolProblems(services, manifest));
+  await holdCode(services, name);
   const [flows] = await Promise.all([
     pMap(manifest.flows, (flow) => deployFlow(services, name, flow), { concurrency: FLOWS_AT_ONCE }),
     bundle.zip && putOnce(blobs, bundleKey(name, bundle.digest), bundle.zip),

@@ -6,6 +6,7 @@ import type { ProjectRecord } from '../model/records.js';
 import type { Manifest } from '../model/spec.js';
 import { sleep } from '../ports/clock.js';
 import { ABSENT, type Item, type Write } from '../ports/store.js';
+import { holdCode } from '../retention/code-hold.js';
 import type { Services } from '../runtime/services.js';
 import { checkZip } from '../sandbox/bundles.js';
 import { readBlob } from '../store/payloads.js';
@@ -69,6 +70,7 @@ async function checkSubmission(
 export async function submitRegistration(services: Services, submission: Submission): Promise<RegistrationRecord> {
   const { store, blobs, clock } = services;
   const { name: project, bundle, by } = submission;
+  await holdCode(services, project);
   await checkSubmission(services, submission);
   const text = JSON.stringify(submission.manifest);
   const record: RegistrationRecord = {

@@ -19,7 +19,8 @@ import { bundleKey } from '../store/projects.js';
 import { StepGate } from './step-gate.js';
 import { LocalWorkbench } from './workbench.js';
 
-const DATABASE_FILE = 'millrace.db';
+export const DATABASE_FILE = 'millrace.db';
+export const TOKENS_FILE = 'tokens.db';
 
 export interface LocalOptions {
   /** The data folder. It is made if it is not there. */
@@ -47,7 +48,7 @@ export function hasData(data: string): boolean {
   return existsSync(join(data, DATABASE_FILE));
 }
 
-function makeDataFolder(data: string): void {
+export function makeDataFolder(data: string): void {
   try {
     // Outputs, logs and parameters are the users' own business.
     if (mkdirSync(data, { recursive: true, mode: 0o700 })) writeFileSync(join(data, '.gitignore'), '*\n');
@@ -67,7 +68,7 @@ export function openLocal(options: LocalOptions): LocalEngine {
   } = options;
   const report = (error: unknown): void => (closed ? undefined : tell(error));
   const store = new SqliteStore(join(data, DATABASE_FILE), report);
-  const tokens = lazyStore(() => new SqliteStore(join(data, 'tokens.db'), report));
+  const tokens = lazyStore(() => new SqliteStore(join(data, TOKENS_FILE), report));
   const blobs = new FileBlobs(join(data, 'blobs'));
   const presence = new LockPresence(join(data, 'processes'));
   const workbench = options.workbench ?? new LocalWorkbench(join(data, 'cache'));

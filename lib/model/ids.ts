@@ -27,8 +27,13 @@ export function sortableIds(now: () => number, random: () => number): () => stri
     const time = Math.floor(now());
     tail = time === lastTime ? tail + 1 : Math.floor(random() * RANDOM_RANGE * 0.99);
     lastTime = time;
-    return time.toString(36).padStart(TIME_DIGITS, '0') + tail.toString(36).padStart(RANDOM_DIGITS, '0');
+    return idAt(time) + tail.toString(36).padStart(RANDOM_DIGITS, '0');
   };
+}
+
+/** Sorts before every id made at `time` or later, and after all others. */
+export function idAt(time: number): string {
+  return Math.max(0, time).toString(36).padStart(TIME_DIGITS, '0');
 }
 
 /** A run's id starts with its project, so the id alone leads to its records. */

@@ -34,6 +34,8 @@ export interface ProjectRecord {
 export interface InstanceRecord {
   runs: number;
   latestRun: string;
+  /** Retention has taken its runs. With `remember` this record stays, to refuse another. */
+  removed?: { remember: boolean } | undefined;
 }
 
 /** An operator's decision that stays with the record that it changed. */
@@ -165,7 +167,7 @@ export const CONTINUED = 'continued';
 
 const PAST_ATTEMPTS_KEPT = 20;
 
-export function runStatus(run: RunRecord): RunStatus {
+export function runStatus(run: Partial<RunRecord>): RunStatus {
   if (run.ended) return run.ended.status;
   if (run.stopping || run.windingDown) return 'KILLING';
   if (run.paused) return 'PAUSED';

@@ -11,9 +11,10 @@ import { type Invocation, readPass } from '../runtime/pass.js';
 import type { Services } from '../runtime/services.js';
 import type { WorkerInfo } from '../sdk/pool.js';
 import { jobKey } from '../store/jobs.js';
-import { logLength, readLog } from '../store/logs.js';
+import { logLength, logPartition, readLog } from '../store/logs.js';
 import { loadPayload } from '../store/payloads.js';
 import { readPoolWorkers, type Share, shareKey } from '../store/pools.js';
+import { deleteAll } from '../store/retention.js';
 import { startWithFiles } from './job.js';
 
 /*
@@ -99,6 +100,8 @@ async function copyLog({ pass, log }: Attempt, worker: string): Promise<void> {
   const from = Math.max(0, (await logLength(pass.services, ref)) - SHARE_LOG_BYTES);
   const { text } = await readLog(pass.services, ref, from, SHARE_LOG_BYTES);
   log.write(`[millrace] On worker ${worker}${from > 0 ? `, the last ${formatBytes(SHARE_LOG_BYTES)}` : ''}:\n${text}`);
+  // Nothing else reads it, and no record leads retention to it.
+  await deleteAll(pass.services.store, { pk: logPartition(ref) }).catch(pass.services.report);
 }
 
 async function gather(attempt: Attempt, ends: Map<string, Ended>): Promise<Outcome> {

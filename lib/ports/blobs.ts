@@ -20,6 +20,7 @@ export interface Blobs {
   put(key: string, content: Uint8Array | string): Promise<void>;
   get(key: string): Promise<Buffer | undefined>;
   has(key: string): Promise<boolean>;
+  delete(key: string): Promise<void>;
   /** Removes every blob whose key starts with `folder/`. */
   deleteFolder(folder: string): Promise<void>;
 }

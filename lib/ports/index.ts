@@ -45,6 +45,8 @@ export interface Workspaces {
   open(run: RunRecord, job: JobNode, facts: WorkspaceFacts): Promise<Workspace>;
   /** Frees the room that the project's own files take in a workspace that is kept. No job of the run may start again. */
   tidy?(run: RunRecord): Promise<void>;
+  /** Deletes the workspace of the run's instance. Left out where it lies among the instance's blobs. */
+  remove?(run: RunRecord): Promise<void>;
 }
 
 export interface Secrets {

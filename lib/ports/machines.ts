@@ -16,6 +16,8 @@ export interface Machines {
   readonly target: { runner: string; partition: string };
   /** Makes a definition startable and returns its id. The same definition gives the same machine. */
   publish(project: string, flow: string, definition: Definition): Promise<string>;
+  /** Frees what `publish` stored. Left out where idle machines are deleted by other means. */
+  discard?(machine: string): Promise<void>;
   start(request: StartRequest): Promise<void>;
   isRunning(execution: string): Promise<boolean>;
   /** Whether a person ended the execution from outside Millrace, as with Stop in the Step Functions console. */

@@ -2,6 +2,14 @@ import { Refusal } from '../model/errors.js';
 
 /* The record store, as narrow as DynamoDB and with its limits, so that both adapters stay small. */
 
+/** Of all that is stored. Raise it when an older Millrace would misread what this one writes. */
+export const FORMAT_VERSION = 1;
+
+export function newerData(what: string, format: number): Refusal {
+  const message = `${what} was written by a newer Millrace (format ${format}; this one reads up to ${FORMAT_VERSION}). Upgrade Millrace to open it.`;
+  return new Refusal('invalid', 'NewerData', message);
+}
+
 export interface Key {
   pk: string;
   sk: string;

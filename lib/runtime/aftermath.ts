@@ -47,7 +47,7 @@ export function owedOnEnd(run: RunRecord, graph: FlowGraph, now: number): Write[
 }
 
 /** Says that a flow has succeeded for a date, and has the flows that wait for that started. */
-export function owedOnSuccess(run: RunRecord, date: string, now: number): Write[] {
+export function owedOnSuccess(run: Pick<RunRecord, 'project' | 'flow' | 'id'>, date: string, now: number): Write[] {
   const { project, flow, id } = run;
   return [
     { put: successKey(run, date), data: id },

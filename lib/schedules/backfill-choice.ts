@@ -9,7 +9,8 @@ import type { Item, Store } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import type { BackfillRecord } from '../store/backfills.js';
 import { type FireRecord, firesBetween, latestRun, readFires } from '../store/fires.js';
-import { getInstance, getRun } from '../store/runs.js';
+import type { RemovedRun } from '../store/retention.js';
+import { getInstance, recallRun } from '../store/runs.js';
 import { upstreamOf } from '../store/schedules.js';
 import { asMakeUp, requestFor, waitingFor } from './draft.js';
 
@@ -25,11 +26,15 @@ export interface Choice {
 }
 
 /** The latest run of the instance that a fire stands for, whoever launched it. */
-async function runOf(services: Services, request: LaunchRequest, fire?: FireRecord): Promise<RunRecord | undefined> {
+async function runOf(
+  services: Services,
+  request: LaunchRequest,
+  fire?: FireRecord,
+): Promise<RunRecord | RemovedRun | undefined> {
   const { store } = services;
   if (fire?.run) return latestRun(store, fire.run);
   const instance = await getInstance(store, (await draftRun(services, request)).run);
-  return instance && (await getRun(store, instance.data.latestRun)).data;
+  return instance && recallRun(store, instance.data.latestRun);
 }
 
 /** A schedule that has moved from 02:00 to 03:00 has no fire on record at 03:00, yet its past days are not missing. */
@@ -74,11 +79,11 @@ export async function choose(services: Services, backfill: BackfillRecord, plan:
   if (!run.ended) return choice('skip', `Run ${run.id} has not ended.`);
   const ended = `Run ${run.id} ended as ${run.ended.status}.`;
   if (run.ended.status !== 'SUCCEEDED')
-    return include === 'missing' || run.abandoned
+    return include === 'missing' || run.abandoned || 'removed' in run
       ? choice('skip', ended)
       : { ...choice('restart', ended), restartOf: run };
   if (include !== 'all') return choice('skip', ended);
-  return (await flows.get(run)).spec.identity
+  return ('removed' in run ? run.removed.hadIdentity : (await flows.get(run)).spec.identity)
     ? choice('skip', `${ended} An instance with an identity never runs again.`)
     : choice('run', ended, { occasion: JSON.stringify(['backfill', id, at]) });
 }

@@ -14,15 +14,17 @@ export async function judgeDeadline(services: Services, { data: fire, version }:
   const run = fire.run === undefined ? undefined : await latestRun(store, fire.run);
   const succeededAt = run?.ended?.status === 'SUCCEEDED' ? run.ended.at : undefined;
   const met = succeededAt !== undefined && succeededAt <= deadline.at;
-  const schedule = met ? undefined : (await findSchedule(store, fire))?.data;
+  // An instance that retention has taken is long closed, so nobody is told.
+  const stored = run && 'removed' in run ? undefined : run;
+  const schedule = met || stored !== run ? undefined : (await findSchedule(store, fire))?.data;
   let notices: Write[] = [];
   if (schedule) {
     const summary = `It had not succeeded by ${localTime(deadline.at, schedule.options.timezone)}.`;
     const words = { event: 'deadline', headline: 'missed its deadline', summary } as const;
-    const graph = run && (await flows.get(run));
+    const graph = stored && (await flows.get(stored));
     const report =
-      run && graph
-        ? await reportOnRun(services, { run, graph }, words)
+      stored && graph
+        ? await reportOnRun(services, { run: stored, graph }, words)
         : reportOnFires(
             schedule,
             { first: at, last: at, count: 1 },

@@ -11,7 +11,7 @@ import { ABSENT, type Store, type Write } from '../ports/store.js';
 import { owedOnSuccess } from '../runtime/aftermath.js';
 import type { Services } from '../runtime/services.js';
 import type { FireRecord, FireResult } from '../store/fires.js';
-import { getRun, putRun } from '../store/runs.js';
+import { putRun, recallRun, runKey } from '../store/runs.js';
 import { type FlowRef, refOf, successKey } from '../store/schedules.js';
 import { overlapOf } from './plan.js';
 
@@ -85,7 +85,8 @@ export type Launched = FireResult & { cause?: string };
  * fire's date, so that flows which wait for the date still start.
  */
 async function adopt({ store, clock }: Services, id: string, { scheduled }: LaunchRequest): Promise<Refused> {
-  const { data: run, version } = await getRun(store, id);
+  const item = await store.get<RunRecord>(runKey(id));
+  const run = item?.data ?? (await recallRun(store, id));
   const result = {
     outcome: 'skipped',
     reason: `Its instance already has run ${id} (${runStatus(run)}).`,
@@ -95,7 +96,7 @@ async function adopt({ store, clock }: Services, id: string, { scheduled }: Laun
     return { result, along: scheduled ? owedOnSuccess(run, scheduled.date, clock.now()) : [] };
   return {
     result: run.ended ? { ...result, cause: INSTANCE_EXISTS } : result,
-    along: run.scheduled ? [] : [putRun({ ...run, scheduled }, version)],
+    along: !item || item.data.scheduled ? [] : [putRun({ ...item.data, scheduled }, item.version)],
   };
 }
 

@@ -2,9 +2,9 @@ import { nameKey } from '../model/ids.js';
 import type { RunRecord } from '../model/records.js';
 import type { ScheduleRef } from '../ports/alarms.js';
 import { ABSENT, type Item, type Key, type Page, type Query, type Store, type Write } from '../ports/store.js';
-import { instanceOf } from './instances.js';
 import { dueKey, ordinal } from './keys.js';
-import { getRun } from './runs.js';
+import type { RemovedRun } from './retention.js';
+import { getInstance, recallRun } from './runs.js';
 import { scheduleId } from './schedules.js';
 
 export const FIRE_OUTCOMES = ['run', 'skipped', 'missed', 'moved', 'waiting'] as const;
@@ -62,6 +62,8 @@ export async function listFires(
 }
 
 /** The latest run of a run's instance: a restart does its fire's work. */
-export async function latestRun(store: Store, run: string): Promise<RunRecord> {
-  return (await instanceOf(store, (await getRun(store, run)).data)).latest.data;
+export async function latestRun(store: Store, id: string): Promise<RunRecord | RemovedRun> {
+  const run = await recallRun(store, id);
+  if ('removed' in run) return run;
+  return recallRun(store, (await getInstance(store, run))?.data.latestRun ?? id);
 }

@@ -16,17 +16,17 @@ type Storage = Pick<Ports, 'store' | 'blobs'>;
 
 const OFFSET_DIGITS = 12;
 
-function partitionOf({ run, job, attempt, part }: LogRef): string {
+export function logPartition({ run, job, attempt, part }: LogRef): string {
   return `${runPartition(run)}/log/${job}/${attempt}${part ? `/${part}` : ''}`;
 }
 
 /** A chunk is keyed by the offset of its end, so one range query finds the chunk that holds any byte. */
 function chunkKey(log: LogRef, end: number): Key {
-  return { pk: partitionOf(log), sk: ordinal(end, OFFSET_DIGITS) };
+  return { pk: logPartition(log), sk: ordinal(end, OFFSET_DIGITS) };
 }
 
 export async function logLength({ store }: Storage, log: LogRef): Promise<number> {
-  const { items } = await store.query({ pk: partitionOf(log), descending: true, limit: 1 });
+  const { items } = await store.query({ pk: logPartition(log), descending: true, limit: 1 });
   return Number(items[0]?.sk ?? 0);
 }
 
@@ -59,7 +59,7 @@ export async function readLog(
   let cursor: string | undefined;
   do {
     const page = await store.query<Payload>({
-      pk: partitionOf(log),
+      pk: logPartition(log),
       from: ordinal(offset + 1, OFFSET_DIGITS),
       limit: 50,
       cursor,

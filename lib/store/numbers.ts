@@ -36,3 +36,10 @@ export async function numberOf(store: Store, kind: Numbered, name: string): Prom
 export async function nameOfNumber(store: Store, kind: Numbered, number: number): Promise<string | undefined> {
   return (await store.get<string>(keyOf(kind, `is/${number}`)))?.data;
 }
+
+/** The number is not given out again. */
+export async function forgetNumber(store: Store, kind: Numbered, name: string): Promise<void> {
+  const key = keyOf(kind, `of/${nameKey(name)}`);
+  const known = await store.get<number>(key);
+  if (known) await store.write([{ delete: key }, { delete: keyOf(kind, `is/${known.data}`) }]);
+}

@@ -12,6 +12,7 @@ import {
   type Write,
 } from '../ports/store.js';
 import { dueKey, instancePartition } from './keys.js';
+import { type RemovedRun, removedKey } from './retention.js';
 
 export function runKey(run: string): Key {
   return { pk: `${projectOfRun(run)}/runs`, sk: run };
@@ -19,8 +20,19 @@ export function runKey(run: string): Key {
 
 export async function getRun(store: Store, id: string): Promise<Item<RunRecord>> {
   const item = isRunId(id) ? await store.get<RunRecord>(runKey(id)) : undefined;
-  if (!item) throw notFound(`There is no run "${id}". "millrace runs" lists them.`);
-  return item;
+  if (item) return item;
+  const ending = isRunId(id) ? (await store.get<RemovedRun>(removedKey(id)))?.data : undefined;
+  throw notFound(
+    ending
+      ? `Run ${id} was removed by retention. Its instance had ended as ${ending.ended?.status}.`
+      : `There is no run "${id}". "millrace runs" lists them.`,
+  );
+}
+
+/** A run that an instance or a fire names: its header or, once retention has taken that, how its instance ended. */
+export async function recallRun(store: Store, id: string): Promise<RunRecord | RemovedRun> {
+  const item = (await store.get<RunRecord>(runKey(id))) ?? (await store.get<RemovedRun>(removedKey(id)));
+  return (item ?? (await getRun(store, id))).data;
 }
 
 function flowGroup(project: string, flow: string): string {

@@ -22,8 +22,12 @@ export interface Probe {
   prefix?: boolean;
 }
 
+export function segmentPartition(list: string, segment: number): string {
+  return `${list}/index/${segment}`;
+}
+
 function columnKey(list: string, segment: number, name: string): Key {
-  return { pk: `${list}/index/${segment}`, sk: nameKey(name) };
+  return { pk: segmentPartition(list, segment), sk: nameKey(name) };
 }
 
 export async function writeColumn(

@@ -28,7 +28,7 @@ export function partKey({ list }: List, page: number, part: number): Key {
   return { pk: `${list}/page/${page}`, sk: `part/${ordinal(part, DIGITS)}` };
 }
 
-export function workerKey({ ledger }: Ledger, worker: number): Key {
+export function workerKey({ ledger }: Pick<Ledger, 'ledger'>, worker: number): Key {
   return { pk: `${ledger}/worker/${worker}`, sk: 'worker' };
 }
 

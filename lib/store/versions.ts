@@ -1,8 +1,12 @@
 import { notFound } from '../model/errors.js';
 import type { ProjectRecord } from '../model/records.js';
-import type { Page, Store } from '../ports/store.js';
+import type { Page, Query, Store } from '../ports/store.js';
 import { ordinal } from './keys.js';
 import { getProject } from './projects.js';
+
+export function versionsOf(project: string): Query {
+  return { pk: `${project}/project`, prefix: 'version/' };
+}
 
 /** Newest first. A deleted project keeps its versions, since its runs name them. */
 export async function readVersions(
@@ -10,7 +14,7 @@ export async function readVersions(
   project: string,
   page: { limit: number; cursor?: string | undefined },
 ): Promise<Page<ProjectRecord>> {
-  const query = { pk: `${project}/project`, prefix: 'version/', descending: true, ...page };
+  const query = { ...versionsOf(project), descending: true, ...page };
   const { items, cursor } = await store.query<ProjectRecord>(query);
   return { items: items.map(({ data }) => data), cursor };
 }

@@ -16,6 +16,7 @@ export * from './notifications.js';
 export * from './overview.js';
 export * from './pools.js';
 export * from './projects.js';
+export * from './retention.js';
 export * from './runs.js';
 export * from './schedules.js';
 export * from './skips.js';

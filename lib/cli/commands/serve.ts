@@ -5,16 +5,23 @@ import { localActor } from '../../api/client.js';
 import { registerProject } from '../../control/register.js';
 import { newToken } from '../../control/tokens.js';
 import { type LocalEngine, openLocal } from '../../local/engine.js';
+import { removeLeftovers, removeUnpacked } from '../../local/leftovers.js';
 import { startServer } from '../../local/server.js';
+import { readKeep } from '../../model/keep.js';
+import { type Cancel, repeat } from '../../ports/clock.js';
+import { pruneIfDue, saveKeep } from '../../retention/prune.js';
+import type { Services } from '../../runtime/services.js';
 import { note, print } from '../output.js';
 import { loadValidProject, withWorkbench } from '../project.js';
 import type { CommonOptions } from '../usage/define.js';
 
 const QUIET_STOP_MS = 200;
+const TIDY_MS = 60_000;
 
 interface ServeOptions extends CommonOptions {
   port: number;
   project?: string;
+  keep?: string;
 }
 
 function announce(url: string, token: string, given: boolean, { json, data }: ServeOptions): void {
@@ -36,9 +43,16 @@ async function letJobsEnd(engine: LocalEngine): Promise<void> {
   cancel();
 }
 
+function keepTidy(services: Services, data: string): Cancel {
+  const tidy = (): Promise<unknown> => Promise.all([removeLeftovers(services, data), pruneIfDue(services)]);
+  void tidy().catch(services.report);
+  return repeat(services.clock, TIDY_MS, tidy, services.report);
+}
+
 export async function serve(path: string | undefined, options: ServeOptions): Promise<void> {
   const given = process.env.MILLRACE_TOKEN?.trim();
   if (given) checkTokenText(given);
+  if (options.keep !== undefined) readKeep(options.keep, '--keep');
   const adminToken = given || newToken();
   const project =
     path === undefined
@@ -46,11 +60,15 @@ export async function serve(path: string | undefined, options: ServeOptions): Pr
       : { ...(await withWorkbench((bench) => loadValidProject(path, bench, options.project))), path: resolve(path) };
   const engine = openLocal({ data: options.data });
   try {
+    if (options.keep !== undefined) await saveKeep(engine.services, options.keep, localActor().name);
+    await removeUnpacked(engine.services, options.data).catch(engine.services.report);
     if (project) await registerProject(engine.services, { ...project, by: localActor().name });
     const server = await startServer(engine.services, { port: options.port, adminToken });
+    const stopTidying = keepTidy(engine.services, options.data);
     const stopped = stopSignal();
     announce(server.url, adminToken, Boolean(given), options);
     await stopped;
+    stopTidying();
     await letJobsEnd(engine);
     await server.close();
   } finally {

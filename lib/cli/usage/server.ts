@@ -13,6 +13,7 @@ export const serverCommands: AddCommands = (program) => {
   ])
     .option('--port <number>', 'the port; 0 takes any that is free', port, 8081)
     .option('--project <name>', "the project's name; by default that of its file or folder")
+    .option('--keep <time>', 'how long to keep ended runs, such as 90d or forever; it is remembered (at first 400d)')
     .hook('preAction', (command) => {
       if (command.getOptionValueSource('url') === 'cli') command.error('error: serve takes --port, not --url');
     })

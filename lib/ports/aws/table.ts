@@ -1,5 +1,15 @@
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
-import { ABSENT, encodeItem, INDEXES, type IndexName, type Item, type Key, type Write } from '../store.js';
+import {
+  ABSENT,
+  encodeItem,
+  FORMAT_VERSION,
+  INDEXES,
+  type IndexName,
+  type Item,
+  type Key,
+  newerData,
+  type Write,
+} from '../store.js';
 
 /* How a record lies in DynamoDB. Attribute names count towards every write's size, so they are short. */
 
@@ -27,12 +37,16 @@ export function idOf({ pk, sk }: Key): string {
 /** `nonce` names the call that writes the item. */
 export function toItem({ put, data, indexes, expect }: Extract<Write, { put: Key }>, nonce?: string): Attributes {
   const item: Attributes = { ...toKey(put), v: { N: String((expect ?? ABSENT) + 1) }, d: { S: encodeItem(put, data) } };
+  // Each item says its format, since a runner or a worker may read no record but its project's.
+  item.f = { N: String(FORMAT_VERSION) };
   if (nonce) item.w = { S: nonce };
   for (const index of INDEXES) if (indexes?.[index]) Object.assign(item, toKey(indexes[index], index));
   return item;
 }
 
 export function fromItem<T>(attributes: Attributes): Item<T> {
+  const format = Number(attributes.f?.N);
+  if (format > FORMAT_VERSION) throw newerData("The deployment's data", format);
   return { ...fromKey(attributes), version: Number(attributes.v?.N), data: JSON.parse(attributes.d?.S as string) };
 }
 

@@ -4,6 +4,9 @@ import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Blobs } from '../blobs.js';
 
+/** Drafts lie together, where those of a process that died are easy to find. */
+export const BLOB_DRAFTS = '#drafts';
+
 async function syncFolder(path: string): Promise<void> {
   const folder = await open(path, 'r');
   await folder.sync().finally(() => folder.close());
@@ -18,7 +21,8 @@ export class FileBlobs implements Blobs {
   async put(key: string, content: Uint8Array | string): Promise<void> {
     const path = join(this.root, key);
     const firstCreated = await mkdir(dirname(path), { recursive: true });
-    const draft = `${path}.${randomUUID()}.tmp`;
+    const draft = join(this.root, BLOB_DRAFTS, randomUUID());
+    await mkdir(dirname(draft), { recursive: true });
     try {
       await writeFile(draft, content, { flush: true });
       await rename(draft, path);
@@ -41,6 +45,10 @@ export class FileBlobs implements Blobs {
 
   async has(key: string): Promise<boolean> {
     return existsSync(join(this.root, key));
+  }
+
+  async delete(key: string): Promise<void> {
+    await rm(join(this.root, key), { force: true });
   }
 
   async deleteFolder(folder: string): Promise<void> {

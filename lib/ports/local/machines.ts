@@ -62,6 +62,10 @@ export class LocalMachines implements Machines {
     return key;
   }
 
+  discard(machine: string): Promise<void> {
+    return this.ports.blobs.delete(machine);
+  }
+
   async start(request: StartRequest): Promise<void> {
     const { presence, clock, report } = this.ports;
     if (request.replaces && (await this.forward(holderOf(request.replaces), { start: request }))) return;

@@ -1,6 +1,4 @@
-import { INDEXES, type IndexName } from '../store.js';
-
-export const FORMAT_VERSION = 1;
+import { FORMAT_VERSION, INDEXES, type IndexName } from '../store.js';
 
 /** A search of `items` reads the whole of each row that it passes, so longer data is kept in `bulky` instead. */
 export const BULKY_FROM_LENGTH = 2000;

@@ -1,15 +1,16 @@
 import Database from 'libsql';
-import { Refusal } from '../../model/errors.js';
 import {
   ABSENT,
   checkTransaction,
   decodeCursor,
   encodeCursor,
   encodeItem,
+  FORMAT_VERSION,
   INDEXES,
   type Item,
   type Key,
   keyOf,
+  newerData,
   type Page,
   type Query,
   rangeOf,
@@ -18,7 +19,7 @@ import {
   type WriteOptions,
 } from '../store.js';
 import { type CachedRow, RowCache } from './row-cache.js';
-import { BULKY_FROM_LENGTH, FORMAT_VERSION, PUT_INDEXED, SCHEMA, SELECT_ITEM, selectRange } from './sqlite-sql.js';
+import { BULKY_FROM_LENGTH, PUT_INDEXED, SCHEMA, SELECT_ITEM, selectRange } from './sqlite-sql.js';
 
 const PAGE_ITEMS = 1000;
 const BUSY_TIMEOUT_MS = 30_000;
@@ -55,11 +56,7 @@ export class SqliteStore implements Store {
     const [format] = this.row<[number]>('PRAGMA user_version', []) as [number];
     if (format > FORMAT_VERSION) {
       this.db.close();
-      throw new Refusal(
-        'invalid',
-        'NewerData',
-        `${file} was written by a newer Millrace (format ${format}; this one reads up to ${FORMAT_VERSION}). Upgrade Millrace to open it.`,
-      );
+      throw newerData(file, format);
     }
     if (format < FORMAT_VERSION) this.create();
   }

@@ -58,6 +58,11 @@ export class SharedWorkspaces implements Workspaces {
     await removeFrom(folder, files);
   }
 
+  async remove(run: RunRecord): Promise<void> {
+    for (const ending of ['', '.bundle', '.tidied'])
+      await rm(this.folderOf(run) + ending, { recursive: true, force: true });
+  }
+
   private folderOf(run: RunRecord): string {
     return join(this.root, run.project, `${nameKey(run.flow)}-${run.instance.key}`);
   }

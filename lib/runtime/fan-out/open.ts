@@ -4,10 +4,12 @@ import { addMarks, countsOf, isOpen, someMark, type Tally } from '../../model/su
 import { asProgress, type Ledger, type PageRecord, type Sealed, sealedOf } from '../../model/subtasks/records.js';
 import { forNextAttempt } from '../../model/subtasks/revise.js';
 import type { SplitHost } from '../../sandbox/fan-out/split.js';
+import { noteSubtasks } from '../../store/retention.js';
 import { instanceFolder } from '../../store/runs.js';
 import { pageKey, readItemText, readPages } from '../../store/subtasks.js';
 import type { Attempt, Outcome } from '../attempt.js';
 import { stateHost } from '../kinds/job.js';
+import type { Pass } from '../pass.js';
 import type { Services } from '../services.js';
 import { addLevel } from './levels.js';
 import { listSink, specOf } from './list.js';
@@ -17,8 +19,15 @@ import { matchEarlier } from './match.js';
 
 type List = Omit<Sealed, 'ledger' | 'pages' | 'tally' | 'revision' | 'workers' | 'opened'>;
 
-async function writeLedger({ store, newId }: Services, list: string, pages: readonly PageRecord[]): Promise<Ledger> {
+async function writeLedger(
+  { services, run }: Pass,
+  list: string,
+  pages: readonly PageRecord[],
+  workers = 0,
+): Promise<Ledger> {
+  const { store, newId } = services;
   const ledger = { list, ledger: `${list}/ledger/${newId()}`, pages: pages.length };
+  await noteSubtasks(store, instanceFolder(run), { ledger: ledger.ledger, workers });
   const write = (data: PageRecord): Promise<boolean> =>
     store.write([{ put: pageKey(ledger, data.page), data }], { deferSync: true });
   await pMap(pages, write, { concurrency: 32 });
@@ -35,7 +44,7 @@ async function open({ pass, node }: Attempt, list: List, pages: readonly PageRec
     dispatch === 'leastLoaded' ? counts.queued : pages.filter(({ marks }) => someMark(marks, isOpen)).length;
   const sealed: Sealed = {
     ...list,
-    ...(await writeLedger(services, list.list, pages)),
+    ...(await writeLedger(pass, list.list, pages, Math.min(workers, useful))),
     tally,
     revision: 0,
     workers: Math.min(workers, useful),
@@ -49,6 +58,7 @@ async function split(attempt: Attempt, earlier: Ledger[], states?: string): Prom
   const { services, run } = attempt.pass;
   const { workers, id: hasIds = false } = specOf(attempt.node);
   const list = { list: `${instanceFolder(run)}/subtasks/${services.newId()}`, earlier };
+  await noteSubtasks(services.store, instanceFolder(run), { list: list.list });
   const pages: PageRecord[] = [];
   const host: SplitHost = {
     ...listSink(services, list, pages),
@@ -77,7 +87,7 @@ export async function openAttempt(attempt: Attempt): Promise<Outcome> {
   const pages = (await currentPages(services, sealed)).map((page) => (isFailover ? page : forNextAttempt(page, plan)));
   if (plan?.resplit) {
     attempt.log.write('[millrace] Splitting again. Subtasks are matched by id with those of the earlier list.\n');
-    return split(attempt, [await writeLedger(services, sealed.list, pages), ...sealed.earlier], sealed.states);
+    return split(attempt, [await writeLedger(attempt.pass, sealed.list, pages), ...sealed.earlier], sealed.states);
   }
   const { total, queued } = countsOf(pages.reduce<Tally>((sum, { marks }) => addMarks(sum, marks), {}));
   attempt.log.write(

@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, readdirSync } from 'node:fs';
+import { cp, lstat, mkdir, open, readdir, realpath, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join, resolve, sep } from 'node:path';
+import Database from 'libsql';
+import pMap from 'p-map';
+import { invalid, messageOf, Refusal } from '../model/errors.js';
+import { sleep } from '../ports/clock.js';
+import { BLOB_DRAFTS } from '../ports/local/file-blobs.js';
+import { queryAll } from '../ports/store.js';
+import { exclusively } from '../retention/lock.js';
+import type { Services } from '../runtime/services.js';
+import { type BackfillRecord, putBackfill } from '../store/backfills.js';
+import { dueKey } from '../store/keys.js';
+import { liveRuns } from '../store/run-search.js';
+import { updateRun } from '../store/runs.js';
+import { allSchedules, putSchedule } from '../store/schedules.js';
+import { DATABASE_FILE, hasData, makeDataFolder, openLocal, TOKENS_FILE } from './engine.js';
+
+const LONGEST_BACKUP_MS = 24 * 60 * 60_000;
+const LOCK_POLL_MS = 200;
+const FILES_AT_ONCE = 8;
+
+async function sync(path: string): Promise<void> {
+  const file = await open(path, 'r');
+  await file.sync().finally(() => file.close());
+}
+
+/** Jobs may add and remove files meanwhile. Sockets and pipes are left out. */
+async function copyTree(from: string, to: string): Promise<void> {
+  try {
+    const stats = await lstat(from);
+    if (stats.isDirectory()) {
+      const names = (await readdir(from)).filter((name) => name !== BLOB_DRAFTS);
+      await mkdir(to);
+      await pMap(names, (name) => copyTree(join(from, name), join(to, name)), { concurrency: FILES_AT_ONCE });
+    } else if (stats.isFile() || stats.isSymbolicLink()) {
+      await cp(from, to, { preserveTimestamps: true, verbatimSymlinks: true });
+    }
+    if (stats.isDirectory() || stats.isFile()) await sync(to);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT' || existsSync(from)) throw error;
+  }
+}
+
+async function snapshot(file: string, copy: string): Promise<void> {
+  if (!existsSync(file)) return;
+  const [source, target] = [new Database(file), (): Database.Database => new Database(copy)];
+  try {
+    source.exec(`PRAGMA busy_timeout = 30000; VACUUM INTO '${copy.replaceAll("'", "''")}'`);
+  } finally {
+    source.close();
+  }
+  // The copy comes out with a rollback journal, under which readers would block a server.
+  target().exec('PRAGMA journal_mode = WAL').close();
+  await sync(copy);
+}
+
+/** Fills a new data folder that appears whole or not at all. A blob is stored before any record names it, so records come first. */
+async function copyData<T>(from: string, to: string, finish: (draft: string) => Promise<T>): Promise<T> {
+  const draft = `${resolve(to)}.partial-${randomUUID().slice(0, 8)}`;
+  try {
+    if (existsSync(to) && readdirSync(to).length > 0)
+      throw invalid(`"${to}" is not empty. Name a new folder, or move that one aside.`);
+    makeDataFolder(draft);
+    if ((await realpath(draft)).startsWith((await realpath(from)) + sep))
+      throw invalid(`"${to}" lies inside "${from}". Name a folder outside it.`);
+    for (const name of [DATABASE_FILE, TOKENS_FILE]) await snapshot(join(from, name), join(draft, name));
+    for (const name of ['blobs', 'workspaces']) await copyTree(join(from, name), join(draft, name));
+    const result = await finish(draft);
+    await sync(draft);
+    await rename(draft, join(dirname(draft), basename(resolve(to))));
+    await sync(dirname(draft));
+    return result;
+  } catch (error) {
+    await rm(draft, { recursive: true, force: true });
+    throw error instanceof Refusal ? error : invalid(`Cannot copy "${from}" to "${to}": ${messageOf(error)}`);
+  }
+}
+
+function mustHaveData(folder: string): void {
+  if (!hasData(folder)) throw invalid(`"${folder}" is not a data folder or a backup: it has no ${DATABASE_FILE}.`);
+}
+
+/** Copies a data folder while others work in it. Retention waits, since it alone deletes files that records name. */
+export async function backUp(data: string, to: string): Promise<void> {
+  mustHaveData(data);
+  const { services, close } = openLocal({ data });
+  const copy = (): Promise<boolean> => copyData(data, to, async () => true);
+  try {
+    while (!(await exclusively(services, LONGEST_BACKUP_MS, copy))) await sleep(services.clock, LOCK_POLL_MS);
+  } finally {
+    await close();
+  }
+}
+
+export interface Held {
+  runs: string[];
+  schedules: { project: string; flow: string; name: string }[];
+  backfills: string[];
+}
+
+async function holdAll({ store, clock }: Services, by: string): Promise<Held> {
+  const runs = await liveRuns(store, {});
+  for (const id of runs)
+    await updateRun(store, id, (run) => (run.stopping || run.windingDown ? undefined : { ...run, paused: true }));
+  const schedules = (await allSchedules(store)).filter(({ data }) => !data.paused);
+  for (const { data, version } of schedules)
+    await store.write([putSchedule({ ...data, paused: { by, at: clock.now() }, nextAt: undefined }, version)]);
+  const { pk, sk: prefix } = dueKey(0, 'backfill', '');
+  const backfills = await queryAll<BackfillRecord>(store, { index: 'due', pk, prefix });
+  for (const { data, version } of backfills) await store.write([putBackfill({ ...data, cancelled: true }, version)]);
+  return {
+    runs,
+    schedules: schedules.map(({ data: { project, flow, name } }) => ({ project, flow, name })),
+    backfills: backfills.map(({ data }) => data.id),
+  };
+}
+
+/** A backup knows nothing of the work done since, and would do it again. So all that starts by itself is held. */
+export function restore(backup: string, data: string, by: string): Promise<Held> {
+  mustHaveData(backup);
+  return copyData(backup, data, (draft) => {
+    const { services, close } = openLocal({ data: draft });
+    return holdAll(services, by).finally(close);
+  });
+}
