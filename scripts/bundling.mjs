@@ -5,6 +5,9 @@ export const forNode = {
   platform: 'node',
   target: 'node20',
   logLevel: 'warning',
+  // The AWS SDK's ES modules let esbuild leave out what is not used.
+  mainFields: ['module', 'main'],
+  metafile: true,
   // CommonJS packages inside an ES module still need `require`.
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",

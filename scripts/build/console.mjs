@@ -11,6 +11,7 @@ export default function buildConsole() {
     minify: true,
     target: ['chrome123', 'firefox120', 'safari17.5'],
     loader: { '.woff2': 'file', '.svg': 'copy' },
+    metafile: true,
     logLevel: 'warning',
   });
 }

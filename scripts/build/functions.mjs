@@ -1,4 +1,4 @@
-import { cpSync, existsSync, writeFileSync } from 'node:fs';
+import { cpSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { forNode } from '../bundling.mjs';
 
@@ -8,7 +8,6 @@ const ASSET = 'dist/lambda';
 // The SDK is bundled: only the parts that are used load, and at the version that the tests ran.
 const forLambda = {
   ...forNode,
-  mainFields: ['module', 'main'],
   outdir: `${ASSET}/dist`,
   splitting: true,
   minifyWhitespace: true,
@@ -26,5 +25,6 @@ export default function buildFunctions() {
 export function finish() {
   const manifest = { name: 'millrace', type: 'module', exports: { './package.json': './package.json' } };
   writeFileSync(`${ASSET}/package.json`, JSON.stringify(manifest));
-  if (existsSync('dist/console')) cpSync('dist/console', `${ASSET}/dist/console`, { recursive: true });
+  for (const path of ['dist/console', 'dist/THIRD-PARTY-NOTICES.txt'])
+    cpSync(path, `${ASSET}/${path}`, { recursive: true });
 }

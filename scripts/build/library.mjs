@@ -13,6 +13,6 @@ export default function buildLibrary() {
     outdir: 'dist',
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
-    external: ['libsql', 'esbuild', '@aws-sdk/*', 'aws-cdk-lib', 'constructs'],
+    external: ['libsql', 'esbuild'],
   });
 }

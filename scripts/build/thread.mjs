@@ -9,6 +9,5 @@ export default function buildThread() {
     outdir: 'dist',
     splitting: true,
     chunkNames: 'thread-chunks/[name]-[hash]',
-    external: ['@aws-sdk/*'],
   });
 }
