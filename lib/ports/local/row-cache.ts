@@ -1,7 +1,7 @@
 import type { Key } from '../store.js';
 
 /** Null stands for an item that is known to be absent. */
-export type CachedRow = readonly [version: number, data: string] | null;
+export type CachedRow = readonly [version: number, data: string, indexKeys?: string] | null;
 
 const MOST_BYTES = 8 * 1024 * 1024;
 const LARGEST_ROW = 16 * 1024;

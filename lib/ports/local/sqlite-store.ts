@@ -41,9 +41,9 @@ export class SqliteStore implements Store {
   private readonly db: Database.Database;
   private readonly statements = new Map<string, Statement>();
   private group: Group | undefined;
-  /** To be trusted only inside a group, whose lock keeps other processes from writing. */
   private readonly cache = new RowCache();
   private dataVersion: number | undefined;
+  private checkedThisTick = false;
 
   constructor(
     file: string,
@@ -97,6 +97,7 @@ export class SqliteStore implements Store {
     if (this.group) this.commit(this.group);
     // A prepared statement would outlive the connection and go on working.
     this.statements.clear();
+    this.cache.clear();
     this.db.close();
   }
 
@@ -119,7 +120,9 @@ export class SqliteStore implements Store {
   }
 
   private rowOf(key: Key): CachedRow {
-    const cached = this.group && this.cache.get(key);
+    // A group's lock keeps other processes from writing. Outside one, no news of their writes can arrive within a tick.
+    if (!this.group && !this.checkedThisTick) this.checkCache();
+    const cached = this.cache.get(key);
     if (cached !== undefined) return cached;
     const row = this.row<CachedRow>(SELECT_ITEM, [key.pk, key.sk]) ?? null;
     this.cache.set(key, row);
@@ -162,23 +165,33 @@ export class SqliteStore implements Store {
     const [version, data] = [(write.expect ?? ABSENT) + 1, text as string];
     const isBulky = data.length >= BULKY_FROM_LENGTH;
     if (isBulky) this.statement('INSERT INTO bulky VALUES (?, ?, ?)').run([pk, sk, data]);
-    this.cache.set(key, [version, data]);
-    const values = [pk, sk, version, isBulky ? '' : data];
     const { indexes } = write;
-    if (indexes)
-      this.statement(PUT_INDEXED).run([
-        ...values,
-        ...INDEXES.flatMap((index) => [indexes[index]?.pk ?? null, indexes[index]?.sk ?? null]),
-      ]);
-    else this.statement('INSERT OR REPLACE INTO items (pk, sk, version, data) VALUES (?, ?, ?, ?)').run(values);
+    const indexKeys = indexes && INDEXES.flatMap((index) => [indexes[index]?.pk ?? null, indexes[index]?.sk ?? null]);
+    const placing = indexKeys?.join('\0');
+    this.cache.set(key, [version, data, placing]);
+    const values = [pk, sk, version, isBulky ? '' : data];
+    if (!indexKeys)
+      this.statement('INSERT OR REPLACE INTO items (pk, sk, version, data) VALUES (?, ?, ?, ?)').run(values);
+    // A replace would rewrite the pages of each index, although a run's header never moves in them.
+    else if (placing === before?.[2])
+      this.statement('UPDATE items SET version = ?3, data = ?4 WHERE pk = ?1 AND sk = ?2').run(values);
+    else this.statement(PUT_INDEXED).run([...values, ...indexKeys]);
   }
 
-  private begin(): Group {
-    this.db.exec('BEGIN IMMEDIATE');
+  private checkCache(): void {
     // It changes when another connection has committed.
     const [dataVersion] = this.row<[number]>('PRAGMA data_version', []) as [number];
     if (dataVersion !== this.dataVersion) this.cache.clear();
     this.dataVersion = dataVersion;
+    this.checkedThisTick = true;
+    process.nextTick(() => {
+      this.checkedThisTick = false;
+    });
+  }
+
+  private begin(): Group {
+    this.db.exec('BEGIN IMMEDIATE');
+    this.checkCache();
     const group = {} as Group;
     group.committed = new Promise((resolve, reject) => Object.assign(group, { resolve, reject }));
     // Writes with `deferSync` have no caller left to tell.
