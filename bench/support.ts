@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Client, localClient } from '../lib/api/client.js';
 import { registerProject } from '../lib/control/register.js';
-import { type LocalEngine, openLocal } from '../lib/local/engine.js';
+import { type LocalEngine, type LocalOptions, openLocal } from '../lib/local/engine.js';
 import { refuseOnErrors } from '../lib/model/errors.js';
 import { loadProject } from '../lib/project/load.js';
 
@@ -42,11 +42,14 @@ export function peakMemoryMiB(): number {
 }
 
 /** A local engine with the given flows registered as the project "bench". */
-export async function engineWith(source: string): Promise<LocalEngine & Client & { data: string }> {
+export async function engineWith(
+  source: string,
+  adapt: LocalOptions['adapt'] = (ports) => ports,
+): Promise<LocalEngine & Client & { data: string }> {
   const folder = scratchFolder();
   const data = join(folder, 'data');
   writeFileSync(join(folder, 'flows.ts'), source);
-  const engine = openLocal({ data });
+  const engine = openLocal({ data, adapt });
   const project = await loadProject(folder, engine.workbench, { name: 'bench' });
   refuseOnErrors('InvalidProject', project.problems);
   await registerProject(engine.services, { ...project, by: 'bench' });

@@ -20,6 +20,7 @@ test('the bank example runs once for a date, and can be looked at', async () => 
   });
   expect(await settle()).toMatchObject({ code: 3, stderr: expect.stringContaining(run.id) });
   expect((await cli(folder, 'show', run.id, '--json')).json()).toEqual(run);
+  expect((await cli(folder, 'show', run.id)).stdout).toMatch(/\nCost on AWS: about \$0\.000\d+\n$/);
   expect((await cli(folder, 'runs', '--json')).json()).toEqual({ items: [run], cursor: null });
   expect((await cli(folder, 'logs', run.id, 'report')).stdout).toBe('Settled 120 accounts for 2027-01-04: 1,800.00\n');
 });

@@ -59,10 +59,10 @@ export const listRuns = operation({
     flow: z.string().optional(),
     status: z.array(z.enum(RUN_STATUSES)).min(1).optional().describe('Any of these'),
     unfinished: flag.default(false).describe('Only runs that have not ended'),
-    jobs: flag.default(false).describe("Include each run's jobs"),
+    jobs: flag.default(false).describe("Include each run's jobs and cost"),
     ...paging(20, 200),
   }),
-  output: pageOf(runView.partial({ jobs: true })),
+  output: pageOf(runView.partial({ jobs: true, cost: true })),
   async handle(services, { jobs, status, unfinished, ...filter }) {
     if (filter.flow !== undefined && filter.project === undefined)
       throw invalid('To list the runs of a flow, name its project too.', 'project');

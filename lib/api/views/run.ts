@@ -4,6 +4,7 @@ import { FAILURE_ACTIONS, RUN_STATUSES } from '../../model/status.js';
 import { executionUrl } from '../../ports/aws/names.js';
 import type { Services } from '../../runtime/services.js';
 import { decisionView, isoTime, time, viewDecision } from './common.js';
+import { costView, estimateCost } from './cost.js';
 import { jobView, OutputBudget, viewJobs } from './job.js';
 
 export const runSummary = z.object({
@@ -27,7 +28,7 @@ export const runSummary = z.object({
   executionUrl: z.string().nullable().describe('On AWS, its execution in the Step Functions console'),
 });
 
-export const runView = runSummary.extend({ jobs: z.record(z.string(), jobView) });
+export const runView = runSummary.extend({ jobs: z.record(z.string(), jobView), cost: costView });
 
 export type RunSummary = z.infer<typeof runSummary>;
 export type RunView = z.infer<typeof runView>;
@@ -58,5 +59,6 @@ export function summariseRun(run: RunRecord): RunSummary {
 
 export async function viewRun(services: Services, run: RunRecord, budget = new OutputBudget()): Promise<RunView> {
   const graph = await services.flows.get(run);
-  return { ...summariseRun(run), jobs: await viewJobs({ services, run, graph }, budget) };
+  const jobs = await viewJobs({ services, run, graph }, budget);
+  return { ...summariseRun(run), jobs, cost: estimateCost(run, graph, jobs, services.clock.now()) };
 }

@@ -1,16 +1,19 @@
 import { listRuns, showRun } from '../../api/operations/runs.js';
+import { formatUsd } from '../../model/prices.js';
 import type { RunStatus } from '../../model/status.js';
 import { withConnection } from '../connection.js';
 import { printRun } from '../follow.js';
 import { firstFilled, noteMore, type PageOptions, readPage } from '../lists.js';
-import { printResult } from '../output.js';
+import { print, printResult } from '../output.js';
 import { renderRuns } from '../render.js';
 import type { CommonOptions } from '../usage/define.js';
 
 export function show(run: string, options: CommonOptions): Promise<void> {
-  return withConnection(options, async (connection) =>
-    printRun(connection, await connection.call(showRun, { run }), options),
-  );
+  return withConnection(options, async (connection) => {
+    const view = await connection.call(showRun, { run });
+    await printRun(connection, view, options);
+    if (!options.json) print(`\nCost on AWS: about ${formatUsd(view.cost.usd)}`);
+  });
 }
 
 interface RunsOptions extends PageOptions {

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { RunView } from '../../api/views/run.js';
+import { formatUsd } from '../../model/prices.js';
 import { isFinal, isGood } from '../../model/status.js';
 import { to } from '../shell/links.js';
 import { count } from '../ui/format.js';
@@ -40,6 +41,7 @@ export function RunFacts({ run, jobs }: { run: RunView; jobs: NamedJob[] }): Rea
           'Restart of': run.restartOf && <RunLink run={run.restartOf} />,
           'On failure': run.failureAction,
           Version: run.version,
+          'Cost on AWS': `about ${formatUsd(run.cost.usd)}`,
           Run: (
             <span className="row tight">
               <code>{run.id}</code>

@@ -12,7 +12,8 @@ import { isNamed } from './errors.js';
 
 export class S3Blobs implements Blobs {
   /** One PUT costs as much as writing 8 KiB to DynamoDB. */
-  readonly worthFromBytes = 8 * 1024;
+  static readonly WORTH_FROM_BYTES = 8 * 1024;
+  readonly worthFromBytes = S3Blobs.WORTH_FROM_BYTES;
 
   constructor(
     private readonly client: S3Client,
