@@ -1,4 +1,5 @@
 import { searchSubtasks } from '../../lib/control/subtasks/search.js';
+import { IN_DOUBT } from '../../lib/model/errors.js';
 import type { JobRecord, RunRecord } from '../../lib/model/records.js';
 import { idOf } from '../../lib/model/subtasks/lines.js';
 import { SUBTASK_STATUSES, shownStatus } from '../../lib/model/subtasks/marks.js';
@@ -30,7 +31,7 @@ function auditFires(world: World): void {
 }
 
 function mustBeDone(world: World, run: RunRecord, job: JobPlan, unit: string): void {
-  if (!world.witness.of(run, job, unit).some(({ end }) => end === 'returned' || end === 'in vain'))
+  if (!world.witness.of(run, job, unit).some(({ end }) => end === 'returned'))
     world.broke('done', `"${job.name}" ${unit} of ${run.id} reads as succeeded, but its code never did`);
 }
 
@@ -66,6 +67,8 @@ export async function audit(world: World): Promise<void> {
     for (const job of allJobs(world.records.planOf(run))) {
       const record = world.records.job(run, job.name) as JobRecord;
       if (job.kind === 'fanOut' || job.partitioned) await auditSubtasks(world, run, job, record);
+      if (job.kind === 'chunks' && record.error?.code === IN_DOUBT)
+ world.broke('doubt', `The chunk step "${job.name}" of ${run.id} is in doubt`);
       if (record.status !== 'SUCCEEDED' || record.markedSucceeded) continue;
       if (job.kind === 'job') mustBeDone(world, run, job, '');
       if (job.kind === 'fanOut' && job.reduces) mustBeDone(world, run, job, 'reduce');

@@ -24,14 +24,18 @@ function declare(world: World, plan: FlowPlan, into: Flow, job: JobPlan): void {
   const { timeline, dice, witness } = world;
   /** Does one piece of work for each unit, such as a charge. */
   const act = async (ctx, units: string[], keys: string[] = [ctx.key], isInVain = false): Promise<void> => {
-    const effects = units.map((unit, at) => witness.began({ plan, job, unit, key: keys[at], run: ctx.run }));
+    const effects = units.map((unit, at) => witness.began({ plan, job, unit, key: keys[at], run: ctx.run, isInVain }));
     const signal = job.heedsSignal ? ctx.signal : undefined;
     await new Promise<void>((resolve) => {
-      timeline.after(timeline.current, signal?.aborted ? 0 : dice.upTo(job.longestMs), resolve);
-      signal?.addEventListener('abort', () => resolve());
+      const wake = (): void => {
+        signal?.removeEventListener('abort', wake);
+        resolve();
+      };
+      timeline.after(timeline.current, signal?.aborted ? 0 : dice.upTo(job.longestMs), wake);
+      signal?.addEventListener('abort', wake);
     });
     const throws = signal?.aborted || dice.chance(job.flaky);
-    for (const effect of effects) witness.ended(effect, throws ? 'threw' : isInVain ? 'in vain' : 'returned');
+    for (const effect of effects) witness.ended(effect, throws ? 'threw' : 'returned');
     signal?.throwIfAborted();
     if (throws) throw new Error('The bank said no');
   };

@@ -11,14 +11,15 @@ interface Work {
   unit: string;
   key: string;
   run: string;
+  /** A reduce over failed subtasks, which is done again when they are. */
+  isInVain: boolean;
 }
 
 /** One time that a job's code did a piece of work. */
 export interface Effect extends Work {
   thread: Thread;
   attempt: number | undefined;
-  /** `in vain` is a reduce over failed subtasks. */
-  end?: 'returned' | 'threw' | 'in vain';
+  end?: 'returned' | 'threw';
   endedAt?: number;
 }
 
@@ -73,6 +74,8 @@ export class Witness {
     const { records } = this.world;
     if (run.ended) this.world.broke('order', `${what} began after its run had ended`);
     for (const parent of parentsOf(plan, job)) {
+      // The jobs inside an embedded flow that never opened take its status later.
+      if (parent.enclosing && !records.job(run, parent.enclosing.name)?.attempts) continue;
       const { status } = records.job(run, parent.name) ?? {};
       // A retry may reopen the failed parent of a clean-up job that has been let through.
       const isPast = isCleanUp(job) ? records.hasEnded(run, parent.name) : status && isGood(status);
@@ -107,7 +110,7 @@ export class Witness {
     // A chunk is written again when it is retried or scanned, or when its commit may not have been saved.
     if (job.kind === 'chunks') return last.end === 'threw' || shift.troubled || Boolean(request.signal?.aborted);
     if (shift.troubled && (failover || asked.some((request) => request?.inDoubt === 'rerun'))) return true;
-    if ((last.end ?? 'returned') === 'returned' && !wasToldToStop) return false;
+    if ((last.end ?? 'returned') === 'returned' && !wasToldToStop && !last.isInVain) return false;
 
     // It is known not to have succeeded, so a user may have it tried again, and so may its retries.
     if (restarts.length > 0) return true;
