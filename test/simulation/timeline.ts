@@ -4,6 +4,8 @@ import timers from 'node:timers/promises';
 
 export const START = Date.parse('2027-01-04T02:00:20Z');
 
+const MOST_EVENTS = 200_000;
+
 /** A process, or a thread of one. Nothing of a dead actor runs again, and a frozen one's events wait for its thaw. */
 export class Actor {
   dead = false;
@@ -60,6 +62,7 @@ export class Timeline {
         this.current = event.actor;
         this.events++;
         try {
+          if (this.events > MOST_EVENTS) throw new Error('Something goes round for ever');
           event.run?.();
         } catch (error) {
           onThrow(error);

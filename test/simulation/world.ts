@@ -29,7 +29,6 @@ const STORM_MS = 5 * MINUTE;
 /** Enough for every restart and retry delay, and far short of a park's timeout, which would hide a lost wake-up. */
 const TIME_TO_END_MS = 60 * MINUTE;
 const PARK_MS = 6 * 60 * MINUTE;
-const MOST_EVENTS = 500_000;
 
 export interface Breach {
   invariant: string;
@@ -160,7 +159,7 @@ export class World {
     const live = [...this.records.runs.values()].filter(({ ended }) => !ended);
     const unfired = fireTimes(this.plan).filter((at) => !fireAt(this, at));
     if (live.length + unfired.length + lambda.busy === 0 && !this.pool.hasFrozenWorker) timeline.stopped = true;
-    else if (timeline.now > this.endBy || timeline.events > MOST_EVENTS) {
+    else if (timeline.now > this.endBy) {
       if (live[0]) this.broke('ends', `${live[0].id} has not ended`);
       else if (unfired[0]) this.broke('fire', `The fire at ${unfired[0]} has no record`);
       else this.broke('ends', 'A function is still at work');
