@@ -53,7 +53,7 @@ export async function attemptJob(
   const outcome = await new Attempt({ pass, node, job, parents: facts.parents, tenure, invocation }).perform(work);
   try {
     return await tenure.update(
-      (record) => settlement(pass, node, record, outcome, kindOf(node).mayRepeat(record)),
+      (record) => settlement(pass, node, record, outcome, kindOf(node).mayRepeat(record, node)),
       DEFERRED,
     );
   } catch (error) {
@@ -70,7 +70,7 @@ export async function settleJob(
   job = facts.job,
 ): Promise<JobRecord | undefined> {
   if (job.lease) await pass.services.sandbox.endOrphans(job.lease.id);
-  const change = await settlement(pass, facts.node, job, outcome, kindOf(facts.node).mayRepeat(job));
+  const change = await settlement(pass, facts.node, job, outcome, kindOf(facts.node).mayRepeat(job, facts.node));
   return (await writeJob(pass, facts, change, DEFERRED)) ? change.record : undefined;
 }
 

@@ -68,7 +68,7 @@ export async function audit(world: World): Promise<void> {
       const record = world.records.job(run, job.name) as JobRecord;
       if (job.kind === 'fanOut' || job.partitioned) await auditSubtasks(world, run, job, record);
       if (job.kind === 'chunks' && record.error?.code === IN_DOUBT)
- world.broke('doubt', `The chunk step "${job.name}" of ${run.id} is in doubt`);
+        world.broke('doubt', `The chunk step "${job.name}" of ${run.id} is in doubt`);
       if (record.status !== 'SUCCEEDED' || record.markedSucceeded) continue;
       if (job.kind === 'job') mustBeDone(world, run, job, '');
       if (job.kind === 'fanOut' && job.reduces) mustBeDone(world, run, job, 'reduce');

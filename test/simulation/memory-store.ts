@@ -18,7 +18,6 @@ import {
 
 export interface Row extends Key {
   version: number;
-  text: string;
   /** Shared by every reader, and frozen so that none can change it. */
   data: unknown;
   writtenAt: number;
@@ -42,7 +41,7 @@ const sortable = (text: string): string => (ASCII.test(text) ? text : Buffer.fro
 
 function deepFreeze<T>(value: T): T {
   if (typeof value !== 'object' || value === null) return value;
-  for (const field in value) deepFreeze(value[field]);
+  for (const field in value) if (typeof value[field] === 'object') deepFreeze(value[field]);
   return Object.freeze(value);
 }
 
@@ -124,7 +123,6 @@ export class Table {
       pk,
       sk,
       version: expect + 1,
-      text,
       data: deepFreeze(JSON.parse(text)),
       writtenAt,
       before,

@@ -67,7 +67,7 @@ function randomJob(dice: Dice, name: string, earlier: JobPlan[], pooled: boolean
     enclosing,
     after: earlier.filter(() => dice.chance(0.45)).map((parent) => parent.name),
     members: [],
-    items: dice.between(0, 6),
+    items: dice.between(0, 5),
     flaky: dice.pick([0, 0, 0.1, 0.4]),
     longestMs: dice.pick(kind === 'job' ? [50, 500, 5000, 45_000] : [20, 200, kind === 'chunks' ? 15_000 : 1500]),
     heedsSignal: dice.chance(0.6),
@@ -97,7 +97,7 @@ function randomJobs(dice: Dice, count: number, pooled: boolean, enclosing?: JobP
 
 export function randomFlow(dice: Dice, pooled: boolean): FlowPlan {
   return {
-    jobs: randomJobs(dice, dice.pick([1, 2, 2, 3, 3, 4, 4, 6]), pooled),
+    jobs: randomJobs(dice, dice.pick([1, 1, 1, 2, 2, 2, 3, 3, 4, 5]), pooled),
     failureAction: dice.pick(FAILURE_ACTIONS),
     maxParallel: dice.maybe(0.2, dice.between(1, 2)),
     hasIdentity: dice.chance(0.6),

@@ -26,7 +26,7 @@ export class Users {
   launch(delay: number): void {
     const { dice } = this.world;
     // The first is the date of the schedule's first fire.
-    const params = { date: dice.pick(['0201', 'monday', 'tuesday']) };
+    const params = { date: dice.pick(['0201', 'monday', 'tuesday', 'friday']) };
     const overlap = dice.maybe(0.25, dice.pick(['skip', 'queue', 'replace', 'pipeline'] as const));
     this.ask(`launch ${params.date}`, delay, (services) =>
       launch(services, { project: PROJECT, flow: FLOW, params, overlap, by: 'user' }),

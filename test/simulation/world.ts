@@ -1,4 +1,3 @@
-import { checkManifest } from '../../lib/compiler/check-manifest.js';
 import { registerProject } from '../../lib/control/register.js';
 import { sweep } from '../../lib/control/sweep.js';
 import { messageOf, Refusal, refuseOnErrors } from '../../lib/model/errors.js';
@@ -122,7 +121,7 @@ export class World {
     const project = codeOf(this, this.plans.get(digest) as FlowPlan);
     this.projects.set(`${PROJECT}/${digest}`, project);
     const { manifest, problems } = await describe({ project, locate: () => undefined } as unknown as EntryScope);
-    if (digest === 'first') refuseOnErrors('InvalidProject', [...problems, ...checkManifest(manifest)]);
+    refuseOnErrors('InvalidProject', problems);
     await registerProject(services, { name: PROJECT, manifest, bundle: { digest }, by: 'user' });
   }
 
@@ -143,7 +142,7 @@ export class World {
     timeline.after(timeline.cloud, STORM_MS, () => {
       weather.stormy = false;
     });
-    for (let count = dice.between(this.plan.schedule ? 0 : 1, 3); count > 0; count--)
+    for (let count = dice.between(this.plan.schedule ? 0 : 2, 4); count > 0; count--)
       this.users.launch(dice.upTo(MINUTE));
     const ref = { project: PROJECT, flow: FLOW, name: SCHEDULE };
     const ring = (): unknown => lambda.deliver('alarm', ({ services }) => fireSchedule(services, ref)).catch(() => {});

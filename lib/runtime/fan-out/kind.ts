@@ -89,7 +89,8 @@ export const fanOut: Kind = {
   start: openAttempt,
   close,
   restart: restartFanOut,
-  mayRepeat: (job) => job.phase !== 'reduce',
+  // The reduce of a chunk step's partitions only adds up their counts.
+  mayRepeat: (job, node) => job.phase !== 'reduce' || Boolean(specOf(node).chunks),
 
   summary(_node, job) {
     return { workers: Array.from({ length: job.open ? (sealedOf(job)?.workers ?? 0) : 0 }, (_, worker) => worker) };

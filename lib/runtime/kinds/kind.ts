@@ -15,7 +15,7 @@ export interface Kind {
   /** An attempt. A thrown error fails it. */
   start(attempt: Attempt): Promise<Outcome>;
   /** Whether the work in hand is safe to do again when its worker is lost. If not, the job is left in doubt. */
-  mayRepeat(job: JobRecord): boolean;
+  mayRepeat(job: JobRecord, node: JobNode): boolean;
   /** For kinds whose attempts return OPEN. It must only read: waiters call it too. */
   close?(pass: Pass, node: JobNode, job: JobRecord): Promise<Closing>;
   /**
