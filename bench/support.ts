@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Client, localClient } from '../lib/api/client.js';
-import { registerProject } from '../lib/control/register.js';
+import { registerProject } from '../lib/deploy/register.js';
 import { type LocalEngine, type LocalOptions, openLocal } from '../lib/local/engine.js';
 import { refuseOnErrors } from '../lib/model/errors.js';
 import { loadProject } from '../lib/project/load.js';

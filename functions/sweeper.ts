@@ -4,10 +4,10 @@ import { openControl } from '../lib/aws/control.js';
 import { scaleFleets } from '../lib/aws/fleets.js';
 import { deleteIdleMachines } from '../lib/aws/idle-machines.js';
 import { readFleets } from '../lib/aws/pool-settings.js';
-import { sweep } from '../lib/control/sweep.js';
 import { DEFAULT_KEEP } from '../lib/model/keep.js';
 import { CLIENT_OPTIONS } from '../lib/ports/aws/clients.js';
 import { pruneIfDue, saveKeep } from '../lib/retention/prune.js';
+import { sweep } from '../lib/sweep/sweep.js';
 
 const MARGIN_MS = 30_000;
 

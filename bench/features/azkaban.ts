@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { submitZip } from '../../lib/api/azkaban/submit.js';
 import { localClient } from '../../lib/api/client.js';
 import { launchRun } from '../../lib/api/operations/index.js';
-import { submitZip } from '../../lib/azkaban/submit.js';
 import { awaitEnd } from '../../lib/control/await-end.js';
-import { awaitRegistration } from '../../lib/control/registrations.js';
+import { awaitRegistration } from '../../lib/deploy/registrations.js';
 import { openLocal } from '../../lib/local/engine.js';
 import { zipBundle } from '../../lib/project/load.js';
 import { median, report, scratchFolder, timed } from '../support.js';

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { launchRun, showRun } from '../../lib/api/operations/index.js';
-import { sweep } from '../../lib/control/sweep.js';
 import { priceOf, type Usage } from '../../lib/model/prices.js';
 import { S3Blobs } from '../../lib/ports/aws/s3-blobs.js';
 import type { Store } from '../../lib/ports/store.js';
 import { TravellingWorkspaces } from '../../lib/runtime/workspace/travelling.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { idleStack } from '../cost/idle.js';
 import { Meter } from '../cost/meter.js';
 import { engineWith, report, scratchFolder } from '../support.js';

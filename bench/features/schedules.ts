@@ -1,12 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
 import { listSchedules } from '../../lib/api/operations/index.js';
-import { sweep } from '../../lib/control/sweep.js';
 import { startServer } from '../../lib/local/server.js';
 import type { JobRecord } from '../../lib/model/records.js';
 import type { Store } from '../../lib/ports/store.js';
 import { jobKey } from '../../lib/store/jobs.js';
 import { ordinal } from '../../lib/store/keys.js';
 import { listRuns } from '../../lib/store/runs.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { engineWith, report, timed } from '../support.js';
 
 const SCHEDULES = Number(process.env.BENCH_SCHEDULES ?? 10_000);

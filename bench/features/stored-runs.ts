@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import { launchRun, listAudit, listFlows, listRuns, showOverview, showRun } from '../../lib/api/operations/index.js';
 import { awaitEnd } from '../../lib/control/await-end.js';
-import { sweep } from '../../lib/control/sweep.js';
 import { runIdOf, sortableIds } from '../../lib/model/ids.js';
 import type { RunRecord } from '../../lib/model/records.js';
 import { ABSENT } from '../../lib/ports/store.js';
 import { putRun } from '../../lib/store/runs.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { engineWith, median, report, timed } from '../support.js';
 
 // Lists read headers alone, so the stored runs are copies of one real run's header. One in 100 has failed.

@@ -1,8 +1,8 @@
 import pMap from 'p-map';
 import { awaitEnd } from '../control/await-end.js';
 import { killRun } from '../control/controls.js';
-import { removeProject } from '../control/delete-project.js';
-import { activateVersion, storeSpec } from '../control/register.js';
+import { removeProject } from '../deploy/delete-project.js';
+import { activateVersion, storeSpec } from '../deploy/register.js';
 import { Refusal } from '../model/errors.js';
 import { sha256 } from '../model/ids.js';
 import type { ProjectRecord } from '../model/records.js';

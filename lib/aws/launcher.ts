@@ -1,5 +1,4 @@
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
-import { sweep } from '../control/sweep.js';
 import { tendRun } from '../control/tend.js';
 import { Refusal } from '../model/errors.js';
 import type { PassRef } from '../model/events.js';
@@ -9,6 +8,7 @@ import { ABSENT } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { fireSchedule } from '../schedules/fire.js';
 import { updateRun } from '../store/runs.js';
+import { sweep } from '../sweep/sweep.js';
 
 /** EventBridge Scheduler counts whole minutes, so a fire that is nearer than this is followed up through the queue. */
 const MINUTE_MS = 60_000;

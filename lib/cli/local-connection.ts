@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { localActor, localClient } from '../api/client.js';
-import { registerProject } from '../control/register.js';
 import { tendRun } from '../control/tend.js';
+import { registerProject } from '../deploy/register.js';
 import { Attendant } from '../local/attendant.js';
 import { hasData, type LocalOptions, openLocal } from '../local/engine.js';
 import { Refusal } from '../model/errors.js';

@@ -4,6 +4,7 @@ import type { FlowGraph } from '../model/graph.js';
 import { occasionKey } from '../model/identity.js';
 import { runIdOf } from '../model/ids.js';
 import type { JsonObject } from '../model/json.js';
+import { resolveParams } from '../model/params.js';
 import { type InstanceRecord, type ProjectRecord, type RunRecord, runStatus } from '../model/records.js';
 import { checkPolicy } from '../model/schedule-check.js';
 import type { RunPolicy } from '../model/schedule-spec.js';
@@ -19,7 +20,6 @@ import { getInstance, putActive, putInstance, putRun, recallRun, runKey } from '
 import { planCarryOver, type RestartPlan, type RestartRequest } from './carry-over.js';
 import { whyClosed, whyNotRestartable } from './instances.js';
 import { killReplaced, placeRun } from './overlap.js';
-import { resolveParams } from './params.js';
 import { nextPass, startPass } from './passes.js';
 
 export const INSTANCE_EXISTS = 'InstanceExists';

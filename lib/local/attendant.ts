@@ -1,4 +1,3 @@
-import { handleDue } from '../control/sweep.js';
 import { tendRun } from '../control/tend.js';
 import { projectOfRun } from '../model/ids.js';
 import { deliverNotice } from '../notify/deliver.js';
@@ -6,10 +5,11 @@ import { type Cancel, repeat } from '../ports/clock.js';
 import { queryAll } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { advanceBackfill } from '../schedules/backfill.js';
-import { overseeRun } from '../schedules/oversee.js';
 import { getBackfill } from '../store/backfills.js';
 import { type Errand, errandsOf } from '../store/errands.js';
 import { type Notice, noticesOf } from '../store/notices.js';
+import { overseeRun } from '../sweep/oversee.js';
+import { handleDue } from '../sweep/sweep.js';
 
 const TEND_MS = 1000;
 const NEWEST_NOTICES = 200;

@@ -4,10 +4,10 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import { createApp } from '../api/http/app.js';
-import { sweep } from '../control/sweep.js';
 import { invalid, messageOf, Refusal } from '../model/errors.js';
 import { type Cancel, repeat } from '../ports/clock.js';
 import type { Services } from '../runtime/services.js';
+import { sweep } from '../sweep/sweep.js';
 import { startTimer } from './timer.js';
 
 const LOOPBACK = '127.0.0.1';

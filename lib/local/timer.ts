@@ -1,8 +1,8 @@
-import { type Due, handleDue } from '../control/sweep.js';
 import type { Cancel } from '../ports/clock.js';
 import type { Item } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
 import { DUE_PARTITION, ordinal } from '../store/keys.js';
+import { type Due, handleDue } from '../sweep/sweep.js';
 
 /** How soon the timer sees what was written since it last looked, by this process or another. */
 const POLL_MS = 200;

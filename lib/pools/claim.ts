@@ -6,8 +6,8 @@ import { isEnding, readWorker, takeTurn } from '../runtime/fan-out/workers.js';
 import { attemptJob, startJob } from '../runtime/job-step.js';
 import { closingOf } from '../runtime/kinds/index.js';
 import type { Invocation, Pass } from '../runtime/pass.js';
+import { isWaiting } from '../runtime/pools/dispatch.js';
 import { wakeAfterJob } from '../runtime/waiting.js';
-import { isWaiting } from './dispatch.js';
 
 /** Claims the work by a conditional write and does it, with the code that a function would have run. */
 export type Claim = (invocation: Invocation) => Promise<unknown>;

@@ -5,11 +5,11 @@ import { sealedOf } from '../model/subtasks/records.js';
 import type { Key } from '../ports/store.js';
 import { LEASE_MS } from '../runtime/lease.js';
 import type { Pass } from '../runtime/pass.js';
+import type { PoolStep } from '../runtime/pools/dispatch.js';
 import type { Services } from '../runtime/services.js';
 import { jobKey, readJobs } from '../store/jobs.js';
 import { readPoolWorkers } from '../store/pools.js';
 import { readWorkers, workerKey } from '../store/subtasks.js';
-import type { PoolStep } from './dispatch.js';
 
 /** In a queue that is never empty, a lost message cannot be told from one that waits its turn. */
 const RESEND_REGARDLESS_MS = 60 * 60_000;

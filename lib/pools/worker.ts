@@ -8,12 +8,12 @@ import { repeat, sleep } from '../ports/clock.js';
 import type { Delivery, Queues } from '../ports/queues.js';
 import { LEASE_MS } from '../runtime/lease.js';
 import { type Invocation, type Pass, readPass } from '../runtime/pass.js';
+import { runShare } from '../runtime/pools/broadcast.js';
+import type { Site } from '../runtime/pools/site.js';
 import type { Services } from '../runtime/services.js';
 import { poolWorkerKey, putPoolWorker, readPoolWorkers, readShares } from '../store/pools.js';
 import { runKey } from '../store/runs.js';
-import { runShare } from './broadcast.js';
 import { findClaim } from './claim.js';
-import type { Site } from './site.js';
 
 const TICK_MS = 1000;
 const FAULT_PAUSE_MS = 5000;

@@ -93,7 +93,7 @@ export async function loadProject(
     throw invalid(`"${name}" cannot name a project: use a letter, then up to 63 letters, digits, _ or -.`);
   const entry = statSync(full).isDirectory() ? ENTRY_NAMES.map((file) => join(full, file)).find(existsSync) : full;
   if (!entry || (entry === full && extname(full).toLowerCase() === '.zip')) {
-    const { loadAzkaban } = await import('../azkaban/load.js');
+    const { loadAzkaban } = await import('./azkaban.js');
     const project = await loadAzkaban(name, full);
     // A zip's files have no path on this machine.
     const placed = (file: string | undefined): string =>

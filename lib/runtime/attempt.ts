@@ -1,6 +1,7 @@
 import { formatDuration } from '../model/duration.js';
 import { type Failure, failureOf, JobError, messageOf } from '../model/errors.js';
 import { enclosingFlows, type JobNode } from '../model/graph.js';
+import { Masker } from '../model/masker.js';
 import { poolOf } from '../model/pools.js';
 import type { JobRecord, Lease, Payload } from '../model/records.js';
 import type { Workspace } from '../ports/index.js';
@@ -16,7 +17,7 @@ import { slaLimits } from './aftermath.js';
 import { persist, type Tenure } from './lease.js';
 import { LogWriter } from './log-writer.js';
 import type { Invocation, Pass } from './pass.js';
-import { Masker, readSecrets } from './secrets.js';
+import { readSecrets } from './secrets.js';
 import { Supervisor, type TimeLimit } from './supervisor.js';
 
 /** How a piece of leased work ended. `changes` go into the job's record with it. */

@@ -1,11 +1,11 @@
 import { type PassRef, Signal } from '../model/events.js';
 import type { Json } from '../model/json.js';
 import { isFinal } from '../model/status.js';
-import { poolFor } from '../pools/dispatch.js';
 import { readFacts } from './facts.js';
 import { attemptJob, leaveJob, queueJob, retryLater, settleJob } from './job-step.js';
 import { closingOf } from './kinds/index.js';
 import { enterPass, type Invocation } from './pass.js';
+import { poolFor } from './pools/dispatch.js';
 import type { Services } from './services.js';
 import { held } from './waiting.js';
 

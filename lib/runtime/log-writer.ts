@@ -1,7 +1,7 @@
 import { formatBytes, LIMITS } from '../model/limits.js';
+import type { Masker } from '../model/masker.js';
 import type { Cancel } from '../ports/clock.js';
 import { appendLog, type LogRef, logLength } from '../store/logs.js';
-import type { Masker } from './secrets.js';
 import type { Services } from './services.js';
 
 const FLUSH_MS = 1000;

@@ -1,8 +1,8 @@
 import { sortableIds } from '../model/ids.js';
-import { Site } from '../pools/site.js';
 import type { Cancel } from '../ports/clock.js';
 import type { Ports } from '../ports/index.js';
 import { FlowCache } from '../store/projects.js';
+import { Site } from './pools/site.js';
 
 /** Tells this process at once that a run's header has changed. Other processes find out when they next read it. */
 export class RunChanges {

@@ -2,7 +2,6 @@ import { admit, type Hold, holdOnEnd } from '../model/admission.js';
 import { Signal, type StepEvent } from '../model/events.js';
 import type { JobNode } from '../model/graph.js';
 import { slotsOf } from '../model/run-settings.js';
-import { holdInQueue } from '../pools/dispatch.js';
 import type { Item, Key } from '../ports/store.js';
 import { readJobs, readSlots } from '../store/jobs.js';
 import { allWaiters, topicOf, type Waiter, waiterKey, waitersOn } from '../store/waiters.js';
@@ -10,6 +9,7 @@ import { readFacts, usesSlot } from './facts.js';
 import { holdOnWorker } from './fan-out/workers.js';
 import { closingOf } from './kinds/index.js';
 import { isCurrent, type Pass, readPass } from './pass.js';
+import { holdInQueue } from './pools/dispatch.js';
 import type { Services } from './services.js';
 
 /*

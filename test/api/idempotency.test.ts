@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { API_LIMITS } from '../../lib/api/limits.js';
-import { sweep } from '../../lib/control/sweep.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { engineWith, openEngine } from '../support/engine.js';
 import { serveEngine } from '../support/server.js';
 

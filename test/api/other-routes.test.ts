@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { SERVLETS } from '../../lib/api/azkaban/routes.js';
 import { createApp } from '../../lib/api/http/app.js';
-import { SERVLETS } from '../../lib/azkaban/ajax/routes.js';
 import { ROLES } from '../../lib/model/access.js';
 import { azkabanServer } from '../azkaban/client.js';
 import { engineWith } from '../support/engine.js';

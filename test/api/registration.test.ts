@@ -1,10 +1,10 @@
 import { zipSync } from 'fflate';
 import { expect, test } from 'vitest';
 import { deleteProject, killRun, listAudit, listVersions, showProject } from '../../lib/api/operations/index.js';
-import { awaitRegistration, submitRegistration } from '../../lib/control/registrations.js';
-import { sweep } from '../../lib/control/sweep.js';
+import { awaitRegistration, submitRegistration } from '../../lib/deploy/registrations.js';
 import { sha256 } from '../../lib/model/ids.js';
 import { systemClock } from '../../lib/ports/clock.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { engineWith, openEngine } from '../support/engine.js';
 import { serveEngine } from '../support/server.js';
 

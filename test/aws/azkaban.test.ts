@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { registerProject } from '../../lib/control/register.js';
+import { registerProject } from '../../lib/deploy/register.js';
 import { loadProject } from '../../lib/project/load.js';
 import { ROOT } from '../support/files.js';
 import { motoEngine } from './support/engine.js';

@@ -1,7 +1,7 @@
 import { CreateStateMachineCommand, SFNClient } from '@aws-sdk/client-sfn';
 import { mockClient } from 'aws-sdk-client-mock';
 import { expect, test } from 'vitest';
-import { awaitRegistration, submitRegistration } from '../../lib/control/registrations.js';
+import { awaitRegistration, submitRegistration } from '../../lib/deploy/registrations.js';
 import { MachineRegistry } from '../../lib/ports/aws/machine-registry.js';
 import { StepFunctions } from '../../lib/ports/aws/step-functions.js';
 import { zipBundle } from '../../lib/project/load.js';

@@ -3,11 +3,11 @@ import { CreateTopicCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect, test } from 'vitest';
 import * as api from '../../lib/api/operations/index.js';
-import { sweep } from '../../lib/control/sweep.js';
 import { CLIENT_OPTIONS } from '../../lib/ports/aws/clients.js';
 import { awsMessenger } from '../../lib/ports/aws/messenger.js';
 import { systemClock } from '../../lib/ports/clock.js';
 import { fireSchedule } from '../../lib/schedules/fire.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { motoEngine } from './support/engine.js';
 import { ACCOUNT, motoForFile } from './support/moto.js';
 

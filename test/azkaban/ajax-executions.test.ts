@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { sweep } from '../../lib/control/sweep.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { openEngine, statusesOf, until } from '../support/engine.js';
 import { serverWith } from './client.js';
 import { jobFilesOf } from './support.js';

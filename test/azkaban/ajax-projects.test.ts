@@ -1,7 +1,7 @@
 import { unzipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { createUpload, deployAzkabanZip, listAudit, revokeToken } from '../../lib/api/operations/index.js';
-import { uploadBlob } from '../../lib/control/uploads.js';
+import { uploadBlob } from '../../lib/deploy/uploads.js';
 import { ManualClock } from '../../lib/testing/clock.js';
 import { openEngine } from '../support/engine.js';
 import { azkabanServer, COOKIE, serverWith } from './client.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { listRuns, showSchedule } from '../../lib/api/operations/index.js';
-import { sweep } from '../../lib/control/sweep.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { ManualClock } from '../../lib/testing/clock.js';
 import { openEngine, until } from '../support/engine.js';
 import { COOKIE, serverWith } from './client.js';

@@ -5,9 +5,9 @@ import { describe, expect, test } from 'vitest';
 import { evaluateArithmetic } from '../../lib/azkaban/jobs/arithmetic.js';
 import { argumentsOf, splitWords } from '../../lib/azkaban/jobs/command-line.js';
 import { JobProperties } from '../../lib/azkaban/jobs/properties.js';
-import { loadAzkabanFiles } from '../../lib/azkaban/load.js';
 import { ConditionError, conditionHolds, parseCondition } from '../../lib/model/condition.js';
 import { JobError } from '../../lib/model/errors.js';
+import { loadAzkabanFiles } from '../../lib/project/azkaban.js';
 import { PROJECT } from './support.js';
 
 const check = (property, numRuns = 1000) => fc.assert(property, { seed: 7, numRuns });

@@ -3,7 +3,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { zipSync } from 'fflate';
 import { expect } from 'vitest';
-import { registerProject } from '../../lib/control/register.js';
+import { registerProject } from '../../lib/deploy/register.js';
 import { loadProject } from '../../lib/project/load.js';
 import { openEngine, until } from '../support/engine.js';
 import { folderWith } from '../support/files.js';

@@ -1,5 +1,5 @@
 import { previewRestart, restartRun } from '../../lib/api/operations/index.js';
-import { registerProject } from '../../lib/control/register.js';
+import { registerProject } from '../../lib/deploy/register.js';
 import { JobError } from '../../lib/model/errors.js';
 import { openEngine } from '../support/engine.js';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { killRun, pauseRun, resumeRun, retryRun } from '../../lib/api/operations/index.js';
-import { sweep } from '../../lib/control/sweep.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { statusesOf } from '../support/engine.js';
 import { jobsOf } from '../support/graphs.js';
 import { puppetEngine } from '../support/puppets.js';

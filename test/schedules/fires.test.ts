@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import * as api from '../../lib/api/operations/index.js';
-import { sweep } from '../../lib/control/sweep.js';
 import { startTimer } from '../../lib/local/timer.js';
 import { fireSchedule } from '../../lib/schedules/fire.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { jobsOf, seededRandom } from '../support/graphs.js';
 import { iso, outcomes, REF, rig, scheduled } from './rig.js';
 

@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { listFires } from '../../lib/api/operations/index.js';
-import { registerProject } from '../../lib/control/register.js';
-import { sweep } from '../../lib/control/sweep.js';
+import { registerProject } from '../../lib/deploy/register.js';
 import { zipBundle } from '../../lib/project/load.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { ManualClock } from '../../lib/testing/clock.js';
 import { openEngine } from '../support/engine.js';
 import { jobsOf } from '../support/graphs.js';

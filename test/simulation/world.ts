@@ -1,5 +1,4 @@
-import { registerProject } from '../../lib/control/register.js';
-import { sweep } from '../../lib/control/sweep.js';
+import { registerProject } from '../../lib/deploy/register.js';
 import { messageOf, Refusal, refuseOnErrors } from '../../lib/model/errors.js';
 import { Signal } from '../../lib/model/events.js';
 import type { Services } from '../../lib/runtime/services.js';
@@ -7,6 +6,7 @@ import { describe } from '../../lib/sandbox/describe/describe.js';
 import type { ProjectCode } from '../../lib/sandbox/entries/project.js';
 import type { EntryScope } from '../../lib/sandbox/entries/scope.js';
 import { fireSchedule } from '../../lib/schedules/fire.js';
+import { sweep } from '../../lib/sweep/sweep.js';
 import { audit, fireAt, PROJECT } from './audit.js';
 import { codeOf, FLOW, fireTimes, SCHEDULE } from './code.js';
 import { Dice } from './dice.js';

@@ -3,7 +3,7 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { localClient } from '../../lib/api/client.js';
 import { launchRun, showLog, showRun } from '../../lib/api/operations/index.js';
 import { awaitEnd } from '../../lib/control/await-end.js';
-import { registerProject } from '../../lib/control/register.js';
+import { registerProject } from '../../lib/deploy/register.js';
 import { type LocalOptions, openLocal } from '../../lib/local/engine.js';
 import { loadProject } from '../../lib/project/load.js';
 import { folderWith, IMPORTS } from './files.js';

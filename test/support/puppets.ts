@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { registerProject } from '../../lib/control/register.js';
+import { registerProject } from '../../lib/deploy/register.js';
 import type { LocalOptions } from '../../lib/local/engine.js';
 import type { FlowSpec } from '../../lib/model/spec.js';
 import { zipBundle } from '../../lib/project/load.js';

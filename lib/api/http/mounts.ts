@@ -1,4 +1,4 @@
-import { mountAzkaban } from '../../azkaban/ajax/mount.js';
+import { mountAzkaban } from '../azkaban/mount.js';
 import { mountConsole } from './console.js';
 import type { Mount } from './context.js';
 

@@ -1,5 +1,5 @@
 import type { Context, Hono } from 'hono';
-import { announcedBytes, checkLength, uploadBlob } from '../../control/uploads.js';
+import { announcedBytes, checkLength, uploadBlob } from '../../deploy/uploads.js';
 import { type Actor, requireRole } from '../../model/access.js';
 import { Refusal } from '../../model/errors.js';
 import { type Download, download } from '../download.js';

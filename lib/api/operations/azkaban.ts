@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { awaitRegistration } from '../../control/registrations.js';
-import { readUpload } from '../../control/uploads.js';
+import { awaitRegistration } from '../../deploy/registrations.js';
+import { readUpload } from '../../deploy/uploads.js';
 import { operation, projectName, wholeNumber } from '../operation.js';
 import { problemItem } from '../protocol.js';
 import { registrationView, viewRegistration } from '../views/registration.js';
@@ -20,7 +20,7 @@ export const deployAzkabanZip = operation({
   audit: false,
   async handle(services, { project, upload, wait }, actor) {
     const deadline = services.clock.now() + wait;
-    const { submitZip } = await import('../../azkaban/submit.js');
+    const { submitZip } = await import('../azkaban/submit.js');
     const { id, warnings } = await submitZip(services, project, await readUpload(services, upload), actor.name);
     const registration = await awaitRegistration(services, project, id, deadline - services.clock.now());
     return { ...viewRegistration(registration), warnings };

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { removeProject } from '../../control/delete-project.js';
-import { awaitRegistration, submitRegistration } from '../../control/registrations.js';
-import { announcedBytes, openUpload, readUpload } from '../../control/uploads.js';
+import { removeProject } from '../../deploy/delete-project.js';
+import { awaitRegistration, submitRegistration } from '../../deploy/registrations.js';
+import { announcedBytes, openUpload, readUpload } from '../../deploy/uploads.js';
 import { invalid, Refusal } from '../../model/errors.js';
 import { formatBytes, LIMITS } from '../../model/limits.js';
 import type { Manifest } from '../../model/spec.js';

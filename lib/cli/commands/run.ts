@@ -1,8 +1,8 @@
 import { launchRun } from '../../api/operations/launches.js';
 import { checkDisabled } from '../../control/launch.js';
-import { resolveParams } from '../../control/params.js';
 import { checkParams } from '../../control/runner.js';
 import { FlowGraph } from '../../model/graph.js';
+import { resolveParams } from '../../model/params.js';
 import { withConnection } from '../connection.js';
 import { type LaunchOptions, launchAndRun, launchInput } from '../launching.js';
 import { chooseFlow, loadValidProject, withWorkbench } from '../project.js';

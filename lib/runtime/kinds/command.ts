@@ -1,7 +1,7 @@
 import { idempotencyKey } from '../../model/identity.js';
 import type { SpecOf } from '../../model/spec.js';
-import { workerEnvironment } from '../../pools/environment.js';
 import type { Attempt } from '../attempt.js';
+import { workerEnvironment } from '../pools/environment.js';
 import type { Kind } from './kind.js';
 
 /** What every process that a job starts is told. */

@@ -1,7 +1,7 @@
-import { azkaban } from '../../azkaban/jobs/kind.js';
 import type { JobNode } from '../../model/graph.js';
 import type { JobRecord } from '../../model/records.js';
 import type { JobKind } from '../../model/spec.js';
+import { azkaban } from '../azkaban/kind.js';
 import { chunks } from '../chunks/kind.js';
 import { fanOut } from '../fan-out/kind.js';
 import type { Pass } from '../pass.js';

@@ -1,7 +1,7 @@
-import { resolveParams } from '../../control/params.js';
 import { fillParams } from '../../model/cron/template.js';
 import { nextTime, timingOf } from '../../model/cron/timing.js';
 import { type Problem, problemAt, Refusal } from '../../model/errors.js';
+import { resolveParams } from '../../model/params.js';
 import type { ScheduleSpec } from '../../model/schedule-spec.js';
 import type { FlowSpec } from '../../model/spec.js';
 import type { FlowDeclaration } from '../../sdk/flow.js';

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { JobError, type Problem } from '../../model/errors.js';
 import { identifyingParams, instanceKey } from '../../model/identity.js';
 import type { Json, JsonObject } from '../../model/json.js';
+import type { CheckedParams } from '../../model/params.js';
 import { suggest } from '../../model/suggest.js';
 import type { FlowDeclaration } from '../../sdk/flow.js';
 import { placeJobs } from './project.js';
@@ -112,8 +113,6 @@ function withDefaults(schema: ObjectSchema, params: JsonObject, values: Record<s
   });
   return { ...params, ...Object.fromEntries(defaults) };
 }
-
-export type CheckedParams = { problems: Problem[] } | { params: JsonObject; instance: string | undefined };
 
 /** Checks a launch's parameters against the schemas of the flow and of those that it embeds. */
 export async function params(

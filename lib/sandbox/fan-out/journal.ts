@@ -1,8 +1,8 @@
 import { type Failure, failureOf, IN_DOUBT, isHandBack } from '../../model/errors.js';
+import { Masker } from '../../model/masker.js';
 import { SUBTASK_LIMITS } from '../../model/subtasks/limits.js';
 import { EVENT, type EventKind, encodeFor, eventLine, eventStamp } from '../../model/subtasks/lines.js';
 import { addOffset, DOUBTED, type Mark, type Marks } from '../../model/subtasks/marks.js';
-import { Masker } from '../../runtime/secrets.js';
 import type { EntryScope } from '../entries/scope.js';
 import { type PageReport, RETRY, type WorkSettings } from './protocol.js';
 import { type Subtask, YIELDED } from './subtask.js';

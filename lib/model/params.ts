@@ -1,0 +1,55 @@
+import { invalid, type Problem, refuseOnErrors } from './errors.js';
+import { identifyingParams, instanceKey } from './identity.js';
+import type { JsonObject } from './json.js';
+import { formatBytes, LIMITS } from './limits.js';
+import { settingProblems } from './run-settings.js';
+import type { FlowSpec } from './spec.js';
+
+export type CheckedParams = { problems: Problem[] } | { params: JsonObject; instance: string | undefined };
+
+export interface ResolvedParams {
+  params: JsonObject;
+  /** The instance's key, if the flow has an `identity`. */
+  instance: string | undefined;
+}
+
+function withoutSchema({ identity }: FlowSpec, given: JsonObject): CheckedParams {
+  const params = Object.fromEntries(
+    Object.entries(given).map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)]),
+  );
+  const problems = (identity ?? [])
+    .filter((name) => !Object.hasOwn(params, name))
+    .map(
+      (field): Problem => ({
+        severity: 'error',
+        field,
+        message: `Parameter "${field}" is required: it identifies the instance`,
+      }),
+    );
+  return problems.length > 0
+    ? { problems }
+    : { params, instance: identity && instanceKey(identifyingParams(identity, params)) };
+}
+
+/** Checks a launch's parameters and fills in defaults. `askCode` runs the flow's own schema, if it has one. */
+export async function resolveParams(
+  flow: FlowSpec,
+  given: JsonObject,
+  askCode: () => Promise<unknown>,
+): Promise<ResolvedParams> {
+  const bytes = Buffer.byteLength(JSON.stringify(given));
+  if (bytes > LIMITS.paramsBytes) {
+    throw invalid(
+      `The parameters are ${formatBytes(bytes)}; the limit is ${formatBytes(LIMITS.paramsBytes)}. Put the data in a file and pass its path.`,
+      'params',
+    );
+  }
+  if (flow.azkaban) refuseOnErrors('InvalidParameters', settingProblems(given));
+  const checked = flow.params ? ((await askCode()) as CheckedParams) : withoutSchema(flow, given);
+  if ('problems' in checked)
+    refuseOnErrors(
+      'InvalidParameters',
+      checked.problems.map((problem) => ({ ...flow.source, ...problem })),
+    );
+  return checked as ResolvedParams;
+}

@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { JobNode } from '../../model/graph.js';
+import { nameKey } from '../../model/ids.js';
+import type { RunRecord } from '../../model/records.js';
+import type { Workspace, WorkspaceFile, Workspaces } from '../../ports/index.js';
+import type { BundleFolders } from '../../sandbox/bundles.js';
+import {
+  copyInto,
+  needsProjectFiles,
+  removeFrom,
+  reseedWorkspace,
+  seedWorkspace,
+  untouchedFiles,
+} from '../../sandbox/seed.js';
+import { filesIn } from './folder-files.js';
+
+const nothingToDo = async (): Promise<undefined> => {};
+
+/** A restart may run a newer version, so a note beside the folder says which bundle its files came from. */
+async function seededFrom(folder: string): Promise<string> {
+  return existsSync(folder) && existsSync(`${folder}.bundle`) ? readFile(`${folder}.bundle`, 'utf8') : '';
+}
+
+/** On one machine the jobs simply share a folder. It belongs to the instance, so a restart finds the files in it. */
+export class SharedWorkspaces implements Workspaces {
+  /** Lets jobs that start together wait for one copy of the project. */
+  private readonly seeding = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly root: string,
+    private readonly bundles: BundleFolders,
+  ) {}
+
+  async open(run: RunRecord, node: JobNode): Promise<Workspace> {
+    const folder = this.folderOf(run);
+    if (needsProjectFiles(node)) {
+      const seeded =
+        this.seeding.get(folder) ?? this.seed(run, node, folder).finally(() => this.seeding.delete(folder));
+      this.seeding.set(folder, seeded);
+      await seeded;
+    }
+    return { folder, commit: nothingToDo, close: nothingToDo };
+  }
+
+  files(run: RunRecord): Promise<WorkspaceFile[]> {
+    return filesIn(this.folderOf(run));
+  }
+
+  /** A run every few minutes would otherwise fill the disk with copies of one project. A restart gets them back. */
+  async tidy(run: RunRecord): Promise<void> {
+    const folder = this.folderOf(run);
+    const bundle = await seededFrom(folder);
+    if (!bundle || existsSync(`${folder}.tidied`)) return;
+    const files = await untouchedFiles(await this.bundles.folderOf(`${run.project}/${bundle}`), folder);
+    await writeFile(`${folder}.tidied`, files.map((file) => `${file}\0`).join(''));
+    await removeFrom(folder, files);
+  }
+
+  async remove(run: RunRecord): Promise<void> {
+    for (const ending of ['', '.bundle', '.tidied'])
+      await rm(this.folderOf(run) + ending, { recursive: true, force: true });
+  }
+
+  private folderOf(run: RunRecord): string {
+    return join(this.root, run.project, `${nameKey(run.flow)}-${run.instance.key}`);
+  }
+
+  private async seed(run: RunRecord, node: JobNode, folder: string): Promise<void> {
+    const before = await seededFrom(folder);
+    if (existsSync(`${folder}.tidied`)) {
+      const files = (await readFile(`${folder}.tidied`, 'utf8')).split('\0').slice(0, -1);
+      if (before) await copyInto(folder, await this.bundles.folderOf(`${run.project}/${before}`), files);
+      await rm(`${folder}.tidied`, { force: true });
+    }
+    if (before === run.bundle) return;
+    await mkdir(dirname(folder), { recursive: true });
+    if (before) await reseedWorkspace(this.bundles, run, before, folder);
+    else await seedWorkspace(this.bundles, run, node, folder);
+    await writeFile(`${folder}.bundle`, run.bundle);
+  }
+}
