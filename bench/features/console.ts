@@ -34,7 +34,10 @@ const browser = await launchChromium();
 
 /** Playwright's own waits look again after ever longer pauses, which would be counted. This looks at every frame. */
 async function drawn(page: Page, ...selectors: string[]): Promise<void> {
-  await page.waitForFunction(`${JSON.stringify(selectors)}.every((selector) => document.querySelector(selector))`);
+  await page.waitForFunction(
+    (wanted) => wanted.every((selector) => Reflect.get(globalThis, 'document').querySelector(selector)),
+    selectors,
+  );
 }
 
 /** Each try has a new profile, so nothing is cached. */
