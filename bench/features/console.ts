@@ -40,15 +40,28 @@ async function drawn(page: Page, ...selectors: string[]): Promise<void> {
   );
 }
 
-/** Each try has a new profile, so nothing is cached. */
+/** Each try has a new profile, so nothing is cached. The page's CPU time holds up better on a busy machine. */
 async function measure(steps: Record<string, (page: Page) => Promise<void>>): Promise<void> {
-  const times = new Map(Object.keys(steps).map((what) => [what, [] as number[]]));
+  const tries: { what: string; wall: number; cpu: number }[] = [];
   for (let round = 0; round < TRIES; round++) {
     const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-    for (const [what, step] of Object.entries(steps)) times.get(what)?.push(await timed(() => step(page)));
+    const tools = await page.context().newCDPSession(page);
+    await tools.send('Performance.enable', { timeDomain: 'threadTicks' });
+    let spent = 0;
+    for (const [what, step] of Object.entries(steps)) {
+      const wall = await timed(() => step(page));
+      const { metrics } = await tools.send('Performance.getMetrics');
+      const total = 1000 * (metrics.find(({ name }) => name === 'TaskDuration')?.value ?? Number.NaN);
+      tries.push({ what, wall, cpu: total - spent });
+      spent = total;
+    }
     await page.close();
   }
-  for (const [what, all] of times) report({ what, value: median(all), unit: 'ms', target: '1000' });
+  for (const what of Object.keys(steps)) {
+    const own = tries.filter((one) => one.what === what);
+    report({ what, value: median(own.map(({ wall }) => wall)), unit: 'ms', target: '1000' });
+    report({ what: `${what}, CPU of the page's main thread`, value: median(own.map(({ cpu }) => cpu)), unit: 'ms' });
+  }
 }
 
 async function open(page: Page, path: string, ...selectors: string[]): Promise<void> {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { saveSchedule, showSchedule } from '../../lib/api/operations/index.js';
+import { until } from '../support/engine.js';
 import { serveBank } from './support/bank.js';
 import { browserForFile } from './support/console.js';
 
@@ -106,4 +107,16 @@ test('a schedule is paused, edited and backfilled, and keeps its other options',
   await sees('2 succeeded', region('Backfills'));
   await sees('2020-03-02 03:00:00', region('Fires'));
   await accessible();
+});
+
+test('the overview shows a schedule that has passed its deadline as late', async () => {
+  const bank = await serveBank();
+  const once = { project: 'test', flow: 'close', name: 'once' };
+  await bank.call(saveSchedule, { ...once, at: new Date(Date.now() + 3000).toISOString(), deadline: '1s' });
+  await until(async () => (await bank.call(showSchedule, once)).lastFire?.deadline?.met === false);
+  const { link, region, sees, accessible } = await openConsole(bank, '/');
+  await sees('It had not succeeded by its deadline', region('Late'));
+  await accessible();
+  await link('test / close', region('Late')).click();
+  await sees('Missed', region('Fires'));
 });

@@ -38,7 +38,9 @@ function Work({ running, barred }: Worker): ReactNode {
     <ul>
       {running.map(({ run, job, startedAt }) => (
         <li key={`${run} ${job} ${startedAt}`}>
-          <Link href={to.run(run, { job })}>{job}</Link>{' '}
+          <Link href={to.run(run, { job })} className="strong">
+            {job}
+          </Link>{' '}
           <span className="muted">
             for <Elapsed of={{ startedAt, endedAt: null }} />
           </span>

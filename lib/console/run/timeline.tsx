@@ -15,7 +15,7 @@ const STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500].concat(
 );
 
 function ticksOf(length: number): number[] {
-  const step = STEPS.find((one) => length / one <= 5) ?? Math.ceil(length / 5 / 86_400_000) * 86_400_000;
+  const step = STEPS.find((one) => length / one <= 6) ?? Math.ceil(length / 5 / 86_400_000) * 86_400_000;
   return Array.from({ length: Math.floor((length * 0.92) / step) + 1 }, (_, index) => index * step);
 }
 
