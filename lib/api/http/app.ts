@@ -6,6 +6,7 @@ import { INTERNAL_ERROR, problem, problemOf } from '../problem.js';
 import { API_ROOT } from '../protocol.js';
 import type { AppContext } from './context.js';
 import { type AdminToken, Gate } from './gate.js';
+import { linkLargeAnswers } from './large-answers.js';
 import { MOUNTS } from './mounts.js';
 import { answerProblem } from './problems.js';
 import { addApiRoutes } from './routes.js';
@@ -52,6 +53,7 @@ export function createApp(options: AppOptions): Hono {
   const context: AppContext = { services, addressOf, gate: new Gate(services, adminToken) };
   const app = new Hono();
   app.use(guard(options));
+  if (services.blobs.links) app.use(linkLargeAnswers(services, services.blobs.links));
   addApiRoutes(app, context);
   for (const mount of MOUNTS) mount(app, context);
   app.notFound((c) =>

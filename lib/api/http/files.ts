@@ -4,9 +4,6 @@ import type { Context } from 'hono';
 import type { Services } from '../../runtime/services.js';
 import type { Download } from '../download.js';
 
-/** Lambda answers with 6 MB at most, and that may be in base64. */
-const LARGEST_DIRECT_ANSWER = 3 * 1024 * 1024;
-
 /** RFC 6266: the name is users' text, and must not end the header or its quotes. */
 function attachment(name: string): string {
   const safe = name.replace(/[\p{Cc}\p{Cs}/\\]/gu, '_');
@@ -18,13 +15,9 @@ async function* bytesOf(body: Download['body']): AsyncGenerator<Uint8Array> {
   for await (const part of body) yield typeof part === 'string' ? Buffer.from(part) : part;
 }
 
-export async function answerFile(c: Context, { blobs, newId }: Services, file: Download): Promise<Response> {
-  const disposition = attachment(file.name);
-  const headers = { 'Content-Type': file.type, 'Content-Disposition': disposition };
+export async function answerFile(c: Context, { blobs }: Services, file: Download): Promise<Response> {
+  const headers = { 'Content-Type': file.type, 'Content-Disposition': attachment(file.name) };
   if (!blobs.links) return c.body(Readable.toWeb(Readable.from(bytesOf(file.body))) as ReadableStream, 200, headers);
-  const content = await buffer(bytesOf(file.body));
-  if (content.length <= LARGEST_DIRECT_ANSWER) return c.body(new Uint8Array(content), 200, headers);
-  const key = `#transfers/downloads/${newId()}`;
-  await blobs.put(key, content);
-  return c.redirect(await blobs.links.download(key, { type: file.type, disposition }), 303);
+  // Lambda takes an answer whole, and a failure to read the file must still become a problem.
+  return c.body(new Uint8Array(await buffer(bytesOf(file.body))), 200, headers);
 }
