@@ -21,6 +21,13 @@ export class LocalWorkbench {
     this.sandbox = new ThreadSandbox(THREAD_PROGRAM, (bundle) => this.bundles.folderOf(bundle));
   }
 
+  /** Drops all bundles and their threads once they take more than `bytes`. Only for a moment when nothing runs. */
+  async keepUnder(bytes: number): Promise<void> {
+    if (!this.bundles.exceeds(bytes)) return;
+    await this.sandbox.reset();
+    await this.bundles.clear();
+  }
+
   async close(): Promise<void> {
     await this.sandbox.close();
     if (this.temporary) rmSync(this.temporary, { recursive: true, force: true });

@@ -6,6 +6,8 @@ import { formatBytes, LIMITS } from '../model/limits.js';
 
 export type Files = Record<string, Uint8Array>;
 
+const BLOCK_BYTES = 4096;
+
 function unzip(zip: Uint8Array, inflate = true): Files {
   let bytes = 0;
   return unzipSync(zip, {
@@ -28,6 +30,7 @@ export function checkZip(zip: Uint8Array): void {
 /** Unpacks each bundle once, into a folder that is whole or absent. A bundle is named `project/digest`. */
 export class BundleFolders {
   private readonly unpacked = new Map<string, Promise<string>>();
+  private bytes = 0;
 
   constructor(
     private readonly root: string,
@@ -45,6 +48,18 @@ export class BundleFolders {
     return folder;
   }
 
+  /** Whether several bundles together take more of the disk than this. */
+  exceeds(bytes: number): boolean {
+    return this.unpacked.size > 1 && this.bytes > bytes;
+  }
+
+  /** Removes every bundle. Nothing may be using one. */
+  async clear(): Promise<void> {
+    this.unpacked.clear();
+    this.bytes = 0;
+    await rm(this.root, { recursive: true, force: true });
+  }
+
   private async unpack(bundle: string, given: Files | undefined): Promise<string> {
     const folder = join(this.root, bundle);
     if (existsSync(folder)) return folder;
@@ -56,6 +71,7 @@ export class BundleFolders {
         await mkdir(dirname(join(draft, name)), { recursive: true });
         // A zip keeps no modes, and a project's scripts must run.
         await writeFile(join(draft, name), content, { mode: 0o755 });
+        this.bytes += Math.ceil(content.length / BLOCK_BYTES) * BLOCK_BYTES;
       }
       await rename(draft, folder);
     } catch (error) {

@@ -32,6 +32,12 @@ export class ThreadSandbox implements Sandbox {
     await Promise.all([...this.pools.values()].map((pool) => pool.close()));
   }
 
+  /** Ends every thread, as `close` does, but starts new ones for later calls. */
+  async reset(): Promise<void> {
+    await this.close();
+    this.pools.clear();
+  }
+
   private async openPool(key: string, { bundle, hiddenEnv }: SandboxCall): Promise<ThreadPool> {
     const folder = await this.folderOf(bundle);
     const pool = this.pools.get(key) ?? new ThreadPool(this.program, folder, jobEnvironment(hiddenEnv));
