@@ -128,3 +128,11 @@ test('a rate counts from the next fire, and a calendar that moves fires rings ev
   });
   expect(eventBridgeTime(timingOf({ cron: '0 9 25 3 *' }), now, true).expression).toBe('cron(0 9 * * ? *)');
 });
+
+test.each([
+  ['asia/seoul', 'Asia/Seoul'],
+  ['AMERICA/NEW_YORK', 'America/New_York'],
+  ['utc', 'UTC'],
+])('the zone %s reaches EventBridge as %s', (timezone, official) => {
+  expect(eventBridgeTime(timingOf({ cron: '0 2 * * *', timezone }), Date.parse('2027-01-04')).timezone).toBe(official);
+});

@@ -71,7 +71,7 @@ function cronAlarm(cron: Cron, zone: Zone, now: number, anyDay: boolean): AlarmT
     `cron(${listOf(including(cron.minutes, minutes), 60)} ${listOf(including(cron.hours, hours), 24)} ${date} ${daily ? '*' : listOf(cron.months, 12)} ${weekday} ${year})`;
   const exact = written(cron.years && !daily ? listOf(cron.years, 0) : '*');
   const fitting = [exact, written('*')].find(({ length }) => length <= LONGEST_EXPRESSION);
-  return { expression: fitting ?? 'cron(* * * * ? *)', timezone: zone.name };
+  return { expression: fitting ?? 'cron(* * * * ? *)', timezone: zone.officialName };
 }
 
 /** `anyDay` is for a schedule whose calendar may move a fire to another day. */

@@ -38,6 +38,11 @@ export class Zone {
     return zone;
   }
 
+  /** Intl takes a name in any case. Others may not. */
+  get officialName(): string {
+    return this.format?.resolvedOptions().timeZone ?? this.name;
+  }
+
   offsetAt(instant: number): number {
     const { at, before, after } = this.dayOf(instant);
     return instant < at ? before : after;
