@@ -50,7 +50,7 @@ export class FargateWorkers extends Construct {
     this.logging = LogDriver.awsLogs({ streamPrefix: pool, logGroup: addLogGroup(this, 'Logs', logRetention) });
     this.role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('ecs-tasks.amazonaws.com') });
     const tasks = stack.formatArn({ service: 'ecs', resource: 'task', resourceName: `${this.cluster.clusterName}/*` });
-    allow(this.role, ['ecs:UpdateTaskProtection'], [tasks]);
+    allow(this.role, ['ecs:GetTaskProtection', 'ecs:UpdateTaskProtection'], [tasks]);
     const securityGroups = props.securityGroups ?? [new SecurityGroup(this, 'SecurityGroup', { vpc })];
     this.connections = new Connections({ securityGroups });
     if (efs) this.reach(efs);

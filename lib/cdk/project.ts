@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Annotations, Aws, CustomResource, Duration } from 'aws-cdk-lib';
+import { Annotations, Aws, CustomResource, Duration, type Stack } from 'aws-cdk-lib';
 import type { IGrantable, IPrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
@@ -31,8 +31,9 @@ import { PACKED } from './packed.js';
 import type { ProjectProps } from './props.js';
 import { literal, type Scheduling } from './scheduling.js';
 
-/** A template holds 1 MB, so past this much a project's definitions go in assets, where `cdk diff` cannot show them. */
-const INLINE_BYTES = 64 * 1024;
+/** A template holds 1 MB, so past these sizes definitions go in assets, where `cdk diff` cannot show them. */
+const INLINE_BYTES = { flow: 64 * 1024, stack: 160 * 1024 };
+const inlined = new WeakMap<Stack, number>();
 
 const placeholder = (name: string): string => `\${${name}}`;
 
@@ -50,7 +51,6 @@ export class Project extends Construct implements IGrantable {
   readonly runner: LambdaFunction;
   readonly grantPrincipal: IPrincipal;
   private readonly machines = new Map<string, CfnStateMachine>();
-  private inlineRoom = INLINE_BYTES;
 
   /** @internal */
   constructor(
@@ -73,7 +73,8 @@ export class Project extends Construct implements IGrantable {
     for (const problem of [...packed.problems, ...lambdaProblems(manifest, runner)])
       Annotations.of(this).addWarningV2('millrace:project', describeProblem(problem));
     for (const flow of manifest.flows) this.machines.set(flow.name, this.addMachine(flow));
-    this.addRegistration().node.addDependency(...manifest.flows.flatMap((flow) => this.addAlarms(flow)));
+    const alarms = manifest.flows.flatMap((flow) => this.addAlarms(flow));
+    this.addRegistration().node.addDependency(...alarms, ...around.scheduling.prerequisites);
     rmSync(packed.folder, { recursive: true, force: true });
   }
 
@@ -108,8 +109,10 @@ export class Project extends Construct implements IGrantable {
 
   private placeDefinition(key: string, text: string): Partial<CfnStateMachineProps> {
     const values = { Runner: this.runner.functionArn, Partition: Aws.PARTITION };
-    if (text.length <= this.inlineRoom) {
-      this.inlineRoom -= text.length;
+    const { stack } = this.around.deployment;
+    const total = (inlined.get(stack) ?? 0) + text.length;
+    if (text.length <= INLINE_BYTES.flow && total <= INLINE_BYTES.stack) {
+      inlined.set(stack, total);
       const withRunner = text.replaceAll(placeholder('Runner'), () => values.Runner);
       return { definitionString: withRunner.replaceAll(placeholder('Partition'), () => values.Partition) };
     }

@@ -53,6 +53,11 @@ export class Scheduling extends Construct {
     this.hearOfStops();
   }
 
+  /** What must exist before a schedule is made. */
+  get prerequisites(): Construct[] {
+    return [this.group, this.role];
+  }
+
   /** Lets a function create, change and delete the schedules of this group. */
   grantManage(grantee: IGrantable): void {
     const { stack, settings } = this.deployment;
@@ -100,7 +105,7 @@ export class Scheduling extends Construct {
       flexibleTimeWindow: { mode: 'OFF' },
       target: { ...target, roleArn: this.role.roleArn },
     });
-    schedule.node.addDependency(this.group, this.role);
+    schedule.node.addDependency(...this.prerequisites);
     return schedule;
   }
 

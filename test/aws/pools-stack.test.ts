@@ -93,7 +93,7 @@ print(json.dumps([str(m) for m in lint(sys.stdin.read(), config=ManualArgs(regio
   for (const text of [policyOf(/^Host/), policyOf(/PooljavaFargateRole/), textOf(/TaskDefinition/, /./)])
     expect(text).not.toMatch(/Tokens|AdminToken|admin/);
   expect(policyOf(/Api/)).toMatch(/Tokens/);
-  expect(policyOf(/PooljavaFargateRole/)).toContain('ecs:UpdateTaskProtection');
+  expect(policyOf(/PooljavaFargateRole/)).toContain('["ecs:GetTaskProtection","ecs:UpdateTaskProtection"]');
   // A worker is fenced off from each project that has a role of its own and does not use its pool.
   expect(policyOf(/PooljavaFargateRole/)).toContain('["#*/*","other/*"]');
   expect(policyOf(/^Host/)).toContain('["#*/*","user/*","other/*"]');

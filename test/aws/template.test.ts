@@ -183,3 +183,17 @@ describe('a bad prop fails at synthesis, with its name, its value and the remedy
     expect(() => millrace.addProject({ entry: BANK })).toThrow("name is 'bank'. Another project has this name");
   });
 });
+
+test("however many projects there are, their definitions leave room in CloudFormation's 1 MB template", () => {
+  const { stack } = newStack();
+  const millrace = new Millrace(stack, 'Batch');
+  const entry = entryOf(`export const f = flow('f'); for (let n = 0; n < 55; n++) f.job('j' + n, { run: () => {} });`);
+  for (const name of ['a', 'b', 'c', 'd']) millrace.addProject({ entry, name });
+  const machines = propertiesOf(stack, 'AWS::StepFunctions::StateMachine');
+  expect(machines.map((machine) => 'DefinitionString' in machine)).toEqual([true, true, true, false]);
+  expect(JSON.stringify(Template.fromStack(stack).toJSON(), null, 1).length).toBeLessThan(500_000);
+
+  // The deployer creates some schedules itself, and EventBridge checks their group and role at once.
+  const registrations = Object.values(Template.fromStack(stack).findResources('Custom::MillraceProject'));
+  expect(registrations[0].DependsOn.join()).toMatch(/SchedulingGroup.*SchedulingRoleDefaultPolicy/);
+});
