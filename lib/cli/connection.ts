@@ -6,13 +6,20 @@ import type { CommonOptions } from './usage/define.js';
 
 export const NO_DATA = 'NoData';
 
+/** A project that was loaded from this machine's files. */
+interface Source {
+  path: string;
+  version: number;
+  /** Answers as if `project` had been registered, and changes nothing. */
+  rehearse(project: LoadedProject): Promise<Client>;
+}
+
 /** Where a command's work is done. */
 export interface Connection extends Client {
   readonly remote: boolean;
   /** Returns the version that is now current. */
   register(project: LoadedProject, path: string): Promise<number>;
-  /** Where on this machine a project was last loaded from. */
-  pathOf(project: string): Promise<string | undefined>;
+  sourceOf(project: string): Promise<Source | undefined>;
   /** Sees to it that the run moves, until cancelled. A server does this by itself. */
   keepMoving(run: string): Cancel;
   keepBackfilling(backfill: string): Cancel;

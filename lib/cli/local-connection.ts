@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { localActor, localClient } from '../api/client.js';
 import { tendRun } from '../control/tend.js';
 import { registerProject } from '../deploy/register.js';
+import { asIfRegistered } from '../deploy/rehearsal.js';
 import { Attendant } from '../local/attendant.js';
 import { hasData, type LocalOptions, openLocal } from '../local/engine.js';
 import { Refusal } from '../model/errors.js';
@@ -25,7 +26,11 @@ export function connectLocally(options: LocalOptions, create: boolean): Connecti
     async register(project, path) {
       return (await registerProject(services, { ...project, path: resolve(path), by: localActor().name })).version;
     },
-    pathOf: async (project) => (await getProject(services.store, project)).path,
+    async sourceOf(project) {
+      const { path, version } = await getProject(services.store, project);
+      if (path === undefined) return undefined;
+      return { path, version, rehearse: async (loaded) => localClient(await asIfRegistered(services, loaded)) };
+    },
     keepMoving: (run) => attendant.keepMoving(run),
     keepBackfilling: (backfill) => attendant.keepBackfilling(backfill),
     async adopt(run) {

@@ -29,7 +29,12 @@ const GROUPS: Record<string, AddCommands[]> = {
 };
 
 function explain(error: unknown, asJson: boolean): number {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.succeeded : EXIT.badInput;
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return EXIT.succeeded;
+    // Commander has told stderr already.
+    if (asJson) printJson({ error: { code: 'InvalidUsage', message: error.message.replace(/^error: /, '') } });
+    return EXIT.badInput;
+  }
   if (!(error instanceof Refusal)) throw error;
   printError(error.message);
   if (asJson) printJson({ error: { code: error.code, message: error.message }, ...error.details });

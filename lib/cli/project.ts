@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import colors from 'picocolors';
+import type { Client } from '../api/client.js';
 import { LocalWorkbench } from '../local/workbench.js';
 import { describeProblem, invalid, notFound, refuseOnErrors } from '../model/errors.js';
 import type { FlowSpec } from '../model/spec.js';
@@ -32,14 +33,23 @@ export async function loadValidProject(path: string, workbench: LocalWorkbench, 
   return project;
 }
 
-/** A restart follows a mend, and on this machine the newest code is what the project's files now hold. */
-export async function registerNewest(
+/**
+ * A restart follows a mend, and on this machine the newest code is what the project's files now hold. Returns a client
+ * that works on that code, which is registered unless this is a dry run.
+ */
+export async function onNewestCode(
   connection: Connection,
   workbench: LocalWorkbench,
   project: string,
-): Promise<void> {
-  const path = await connection.pathOf(project);
-  if (path && existsSync(path)) await connection.register(await loadValidProject(path, workbench, project), path);
+  { dryRun }: { dryRun?: boolean },
+): Promise<Client> {
+  const source = await connection.sourceOf(project);
+  if (!source || !existsSync(source.path)) return connection;
+  const loaded = await loadValidProject(source.path, workbench, project);
+  if (dryRun) return source.rehearse(loaded);
+  const version = await connection.register(loaded, source.path);
+  if (version !== source.version) note(`The files of ${project} have changed, and are now its version ${version}.`);
+  return connection;
 }
 
 /** The named flow, or else the only one that no other flow embeds. */

@@ -52,7 +52,7 @@ export function connectRemotely(address: string, token: string | undefined): Con
     remote: true,
     call: client.call,
     register: (project) => deploy(client, project),
-    pathOf: async () => undefined,
+    sourceOf: async () => undefined,
     keepMoving: () => () => {},
     keepBackfilling: () => () => {},
     adopt: async () => false,

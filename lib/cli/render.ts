@@ -5,10 +5,11 @@ import type { JobView } from '../api/views/job.js';
 import type { RunSummary, RunView } from '../api/views/run.js';
 import { formatDuration } from '../model/duration.js';
 import { isFinal, type JobStatus, type RunStatus } from '../model/status.js';
-import { plain } from './output.js';
+import { plain, shellWord } from './output.js';
 import { progressBar } from './progress.js';
 
 const DETAIL_LENGTH = 160;
+const FAN_OUTS_ADVISED = 3;
 
 const MARKS: Partial<Record<JobStatus | RunStatus, [mark: string, paint: (text: string) => string]>> = {
   SUCCEEDED: ['✓', colors.green],
@@ -89,12 +90,17 @@ export function headline(run: RunSummary): string {
   return `${colors.bold(cell(run.flow))}  ${statusText(run.status)}  ${elapsed(run)}  ${colors.dim(run.id)}${restart}${abandoned}`;
 }
 
+function adviceOn({ id, jobs }: RunView, place: string): string[] {
+  const fanOuts = Object.entries(jobs)
+    .filter(([, job]) => job.status === 'FAILED' && job.counts?.failed)
+    .slice(0, FAN_OUTS_ADVISED)
+    .map(([name]) => `Failed subtasks: millrace subtasks ${id} ${shellWord(plain(name))} --status FAILED${place}`);
+  return ['', ...fanOuts, `Logs: millrace logs ${id}${place}`, `Go on from here: millrace restart ${id}${place}`];
+}
+
 /** `place` is what a further command needs to reach the same run. */
 export function renderRun(run: RunView, place = ''): string {
-  const advice =
-    isFinal(run.status) && run.status !== 'SUCCEEDED' && !run.abandoned
-      ? [`\nLogs: millrace logs ${run.id}${place}\nGo on from here: millrace restart ${run.id}${place}`]
-      : [];
+  const advice = isFinal(run.status) && run.status !== 'SUCCEEDED' && !run.abandoned ? adviceOn(run, place) : [];
   return [headline(run), jobRows(Object.entries(run.jobs)), ...advice].join('\n');
 }
 

@@ -32,10 +32,14 @@ export async function putOnce(blobs: Blobs, key: string, content: Uint8Array | s
   if (!(await blobs.has(key))) await blobs.put(key, content);
 }
 
+export function encodeSpec(flow: FlowSpec): { text: string; digest: string } {
+  const text = JSON.stringify(flow);
+  return { text, digest: sha256(text) };
+}
+
 /** Returns the digest that names the spec. */
 export async function storeSpec(blobs: Blobs, project: string, flow: FlowSpec): Promise<string> {
-  const text = JSON.stringify(flow);
-  const digest = sha256(text);
+  const { text, digest } = encodeSpec(flow);
   await putOnce(blobs, specKey(project, digest), text);
   return digest;
 }

@@ -9,7 +9,7 @@ import type { Item, Key, Page, Store, Write } from '../ports/store.js';
 import { ordinal } from './keys.js';
 import { readBlob } from './payloads.js';
 
-function projectKey(name: string): Key {
+export function projectKey(name: string): Key {
   return { pk: `${name}/project`, sk: 'current' };
 }
 

@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cli } from '../support/cli.js';
 import { folderWith, IMPORTS } from '../support/files.js';
@@ -28,4 +30,55 @@ test('an operator previews a restart, marks a job, restarts, redoes a job and ab
     code: 3,
     stdout: expect.stringContaining('was abandoned by'),
   });
+});
+
+const BROKEN = `${IMPORTS}
+  export const f = flow('f', { params: z.object({ day: z.string() }), identity: ['day'] });
+  const pay = f.fanOut('pay day', { split: () => [1, 2], each(n) { if (n === 2) throw new Error('closed'); } });
+  f.schedule('nightly', { cron: '0 2 * * *', timezone: 'Asia/Seoul', params: { day: '{scheduled:yyyy-MM-dd}' } });`;
+const MENDED = `${BROKEN.replace('n === 2', 'n === 3')} f.job('added', { after: { pay }, run() {} });`;
+
+async function versionsIn(folder: string) {
+  return (await cli(folder, 'projects', 'versions', 'p', '--json')).json().items.length;
+}
+
+test('a dry run plans on the edited files and deploys nothing, and the restart deploys them', async () => {
+  const folder = folderWith({ 'p.ts': BROKEN });
+  const { stdout } = await cli(folder, 'run', 'p.ts', '-p', 'day=monday');
+  const [, id] = /millrace subtasks (\S+) 'pay day' --status FAILED\n/.exec(stdout);
+  writeFileSync(join(folder, 'p.ts'), MENDED);
+
+  expect((await cli(folder, 'restart', id, '--dry-run', '--json')).json()).toMatchObject({
+    version: 2,
+    jobs: [
+      { name: 'pay day', action: 'resume' },
+      { name: 'added', action: 'run' },
+    ],
+  });
+  const rerun = await cli(folder, 'subtask', 'rerun', id, 'pay day', '--failed', '--dry-run', '--json');
+  expect(rerun.json().jobs).toEqual(['pay day', 'added']);
+  expect(await versionsIn(folder)).toBe(1);
+  expect(await cli(folder, 'restart', id)).toMatchObject({ code: 0, stderr: expect.stringContaining('version 2') });
+});
+
+test('a backfill of the failed fires runs the mended files, and shows times in the zone of the schedule', async () => {
+  const folder = folderWith({ 'p.ts': BROKEN });
+  const backfill = (...more: string[]) =>
+    cli(folder, 'backfill', 'p', 'f', '--from', '2020-01-02', '--to', '2020-01-02', ...more);
+  await cli(folder, 'deploy', 'p.ts');
+  expect((await backfill()).stdout).toMatch(/1 fire: 0 succeeded, 1 failed.*\n.*millrace schedule fires p f nightly/);
+  writeFileSync(join(folder, 'p.ts'), MENDED);
+
+  expect((await backfill('--include', 'failed', '--dry-run')).stdout).toContain('2020-01-02 02:00:00+09:00  restart');
+  expect(await versionsIn(folder)).toBe(1);
+  expect((await backfill('--include', 'failed')).code).toBe(0);
+  expect((await cli(folder, 'schedule', 'fires', 'p', 'f')).stdout).toContain('2020-01-02 02:00:00+09:00  ✓ SUCCEEDED');
+});
+
+test('bad usage with --json is an error in JSON too', async () => {
+  const refused = await cli(folderWith({}), 'restart', '--json');
+  expect([refused.code, refused.json()]).toEqual([
+    2,
+    { error: { code: 'InvalidUsage', message: "missing required argument 'run'" } },
+  ]);
 });

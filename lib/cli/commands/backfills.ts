@@ -1,16 +1,20 @@
+import type { Client } from '../../api/client.js';
 import * as operations from '../../api/operations/backfills.js';
 import { killRun } from '../../api/operations/controls.js';
 import type { BackfillView } from '../../api/views/schedule.js';
 import { messageOf } from '../../model/errors.js';
+import type { ScheduleRef } from '../../ports/alarms.js';
 import { sleep, systemClock } from '../../ports/clock.js';
 import type { BackfillScope } from '../../store/backfills.js';
 import { type Connection, withConnection } from '../connection.js';
 import { EXIT } from '../exit-codes.js';
-import { note, printError, printResult } from '../output.js';
+import { note, plain, printError, printResult, shellWord } from '../output.js';
+import { placeOf } from '../place.js';
 import { progressBar, statusLine } from '../progress.js';
-import { cell, table } from '../render.js';
+import { onNewestCode, withWorkbench } from '../project.js';
+import { cell, pairsText, table } from '../render.js';
 import type { CommonOptions } from '../usage/define.js';
-import { type NamedLoosely, notePage, type PageOptions, resolveRef } from './schedules.js';
+import { inZone, type NamedLoosely, notePage, type PageOptions, resolveRef, zoneOf } from './schedules.js';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
@@ -23,14 +27,25 @@ interface StartOptions extends CommonOptions {
   detach?: boolean;
 }
 
-function tally({ counts: { total, succeeded, failed, skipped }, running }: BackfillView): string {
-  const live = running.length > 0 ? `, ${running.length} running` : '';
-  return `${total} fires: ${succeeded} succeeded, ${failed} failed, ${skipped} needed no run${live}`;
+function firesText(count: number): string {
+  return `${count} ${count === 1 ? 'fire' : 'fires'}`;
 }
 
-function renderBackfill(backfill: BackfillView): string {
-  const { id, status, refusal } = backfill;
-  return [`Backfill ${id} ${status}. ${tally(backfill)}.`, ...(refusal ? [cell(refusal, 1000)] : [])].join('\n');
+function tally({ counts: { total, succeeded, failed, skipped }, running }: BackfillView): string {
+  const live = running.length > 0 ? `, ${running.length} running` : '';
+  return `${firesText(total)}: ${succeeded} succeeded, ${failed} failed, ${skipped} needed no run${live}`;
+}
+
+function renderBackfill(backfill: BackfillView, options: CommonOptions): string {
+  const { id, project, flow, name, status, refusal, counts } = backfill;
+  const schedule = [project, flow, name].map((word) => shellWord(plain(word))).join(' ');
+  return [
+    `Backfill ${id} ${status}. ${tally(backfill)}.`,
+    refusal && cell(refusal, 1000),
+    counts.failed > 0 && `Each fire's run: millrace schedule fires ${schedule}${placeOf(options)}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
 }
 
 /** Its runs live in this process, so the first signal lets them end and only the second kills them. */
@@ -67,35 +82,44 @@ async function follow(connection: Connection, backfill: string, options: CommonO
     draw?.clear();
     for (const cancel of cancels) cancel();
   }
-  printResult(options, view, renderBackfill);
+  printResult(options, view, () => renderBackfill(view, options));
   process.exitCode = view.status === 'SUCCEEDED' ? EXIT.succeeded : EXIT.didNotSucceed;
+}
+
+async function preview(
+  client: Client,
+  request: ScheduleRef & Pick<StartOptions, 'from' | 'to' | 'include' | 'concurrency'>,
+  options: CommonOptions,
+): Promise<void> {
+  const result = await client.call(operations.previewBackfill, request);
+  const timezone = await zoneOf(client, request);
+  printResult(options, result, ({ total, toRun, fires }) => {
+    const rows = fires.map(({ scheduledTime, action, params, reason }) => [
+      inZone(scheduledTime, timezone),
+      action,
+      cell(pairsText(params), 80),
+      cell(reason ?? ''),
+    ]);
+    const among = total > fires.length ? `the first ${fires.length} of ${total} fires` : firesText(total);
+    return `${table(rows, ['SCHEDULED', 'ACTION', 'PARAMETERS', 'WHY'])}\n${toRun} of ${among} would run.`;
+  });
 }
 
 export function start(named: NamedLoosely, options: StartOptions): Promise<void> {
   const { from, to, include, concurrency } = options;
-  return withConnection(options, async (connection) => {
-    const request = { ...(await resolveRef(connection, named)), from, to, include, concurrency };
-    if (options.dryRun)
-      return printResult(
-        options,
-        await connection.call(operations.previewBackfill, request),
-        ({ total, toRun, fires }) => {
-          const rows = fires.map(({ scheduledTime, action, params, reason }) => [
-            scheduledTime,
-            action,
-            cell(JSON.stringify(params), 80),
-            cell(reason ?? ''),
-          ]);
-          const among = total > fires.length ? `the first ${fires.length} of ${total}` : total;
-          return `${table(rows, ['SCHEDULED', 'ACTION', 'PARAMETERS', 'WHY'])}\n${toRun} of ${among} fires would run.`;
-        },
-      );
-    const backfill = await connection.call(operations.startBackfill, request);
-    if (options.detach) return printResult(options, backfill, ({ id }) => id);
-    if (!options.json)
-      note(`Backfill ${backfill.id} has begun. If this command is cut off: millrace backfill resume ${backfill.id}`);
-    await follow(connection, backfill.id, options);
-  });
+  return withWorkbench((workbench) =>
+    withConnection({ ...options, workbench }, async (connection) => {
+      const restarts = include === 'failed' || include === 'all';
+      const client = restarts ? await onNewestCode(connection, workbench, named.project, options) : connection;
+      const request = { ...(await resolveRef(connection, named)), from, to, include, concurrency };
+      if (options.dryRun) return preview(client, request, options);
+      const backfill = await client.call(operations.startBackfill, request);
+      if (options.detach) return printResult(options, backfill, ({ id }) => id);
+      const resumeIt = `millrace backfill resume ${backfill.id}${placeOf(options)}`;
+      if (!options.json) note(`Backfill ${backfill.id} has begun. If this command is cut off: ${resumeIt}`);
+      await follow(connection, backfill.id, options);
+    }),
+  );
 }
 
 export function resume(backfill: string, options: CommonOptions): Promise<void> {
@@ -104,7 +128,9 @@ export function resume(backfill: string, options: CommonOptions): Promise<void> 
 
 export function cancel(backfill: string, options: CommonOptions): Promise<void> {
   return withConnection(options, async (connection) =>
-    printResult(options, await connection.call(operations.cancelBackfill, { backfill }), renderBackfill),
+    printResult(options, await connection.call(operations.cancelBackfill, { backfill }), (view) =>
+      renderBackfill(view, options),
+    ),
   );
 }
 

@@ -5,7 +5,7 @@ import { withConnection } from '../connection.js';
 import { EXIT } from '../exit-codes.js';
 import { type LaunchOptions, launchAndRun, launchInput } from '../launching.js';
 import { plain, printResult } from '../output.js';
-import { registerNewest, withWorkbench } from '../project.js';
+import { onNewestCode, withWorkbench } from '../project.js';
 import { cell, table } from '../render.js';
 
 interface RestartOptions extends LaunchOptions {
@@ -34,10 +34,11 @@ export function restart(run: string, options: RestartOptions): Promise<void> {
   const input = { run, ...launchInput(options), from: options.from, enabled: options.enable };
   return withWorkbench((workbench) =>
     withConnection({ ...options, workbench }, async (connection) => {
-      await registerNewest(connection, workbench, (await connection.call(showRun, { run })).project);
+      const { project } = await connection.call(showRun, { run });
+      const client = await onNewestCode(connection, workbench, project, options);
       if (!options.dryRun)
-        return launchAndRun(connection, options, () => connection.call(restartRun, input, options.idempotencyKey));
-      const plan = await connection.call(previewRestart, input);
+        return launchAndRun(connection, options, () => client.call(restartRun, input, options.idempotencyKey));
+      const plan = await client.call(previewRestart, input);
       printResult(options, plan, renderPlan);
       if (plan.refusals.length > 0) process.exitCode = EXIT.refused;
     }),

@@ -1,10 +1,11 @@
 import colors from 'picocolors';
-import { localClient } from '../../api/client.js';
+import { type Client, localClient } from '../../api/client.js';
 import * as operations from '../../api/operations/schedules.js';
 import type { FireView, ScheduleView } from '../../api/views/schedule.js';
 import { formatTime } from '../../model/cron/template.js';
 import { Zone } from '../../model/cron/zone.js';
 import { invalid, notFound, Refusal } from '../../model/errors.js';
+import { SCHEDULE_LIMITS } from '../../model/schedule-limits.js';
 import type { ScheduleOptions } from '../../model/schedule-spec.js';
 import { suggest } from '../../model/suggest.js';
 import type { ScheduleRef } from '../../ports/alarms.js';
@@ -53,6 +54,13 @@ export async function resolveRef(connection: Connection, { project, flow, name }
   if (names.length > 1)
     throw invalid(`Flow "${flow}" has ${names.length} schedules, so name one. ${suggest('', names)}`);
   return { project, flow, name: names[0] };
+}
+
+/** A deleted schedule has none, though its fires can still be listed. */
+export async function zoneOf(client: Client, { project, flow, name }: ScheduleRef): Promise<string | undefined> {
+  const limit = SCHEDULE_LIMITS.schedulesPerFlow;
+  const { items } = await client.call(operations.listSchedules, { project, flow, limit });
+  return items.find((schedule) => schedule.name === name)?.options.timezone;
 }
 
 function outcomeOf({ outcome, status, count, deadline }: FireView): string {
@@ -156,13 +164,11 @@ export function set(ref: ScheduleRef, options: SetOptions): Promise<void> {
 export function fires(named: NamedLoosely, options: PageOptions): Promise<void> {
   return withConnection(options, async (connection) => {
     const { limit, cursor } = options;
-    const page = await connection.call(operations.listFires, {
-      ...(await resolveRef(connection, named)),
-      limit,
-      cursor,
-    });
+    const ref = await resolveRef(connection, named);
+    const page = await connection.call(operations.listFires, { ...ref, limit, cursor });
+    const timezone = await zoneOf(connection, ref);
     const row = (fire: FireView): string[] => [
-      fire.scheduledTime,
+      inZone(fire.scheduledTime, timezone),
       outcomeOf(fire),
       fire.run ?? '',
       cell(fire.reason ?? '', 300),

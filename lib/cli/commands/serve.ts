@@ -11,7 +11,8 @@ import { readKeep } from '../../model/keep.js';
 import { type Cancel, repeat } from '../../ports/clock.js';
 import { pruneIfDue, saveKeep } from '../../retention/prune.js';
 import type { Services } from '../../runtime/services.js';
-import { note, print } from '../output.js';
+import { note, print, shellWord } from '../output.js';
+import { placeOf } from '../place.js';
 import { loadValidProject, withWorkbench } from '../project.js';
 import type { CommonOptions } from '../usage/define.js';
 
@@ -29,6 +30,11 @@ function announce(url: string, token: string, given: boolean, { json, data }: Se
   const link = given && !process.stdout.isTTY ? `${url}/` : `${url}/#token=${encodeURIComponent(token)}`;
   if (json) print(JSON.stringify({ url, link }));
   else print(`Millrace is serving ${url} from ${resolve(data)}\nSign in: ${link}`);
+}
+
+function deployAdvice(path: string, options: ServeOptions): string {
+  const project = options.project === undefined ? '' : ` --project ${options.project}`;
+  return `After you change the project's files: millrace deploy ${shellWord(path)}${project}${placeOf(options)}`;
 }
 
 function stopSignal(): Promise<unknown> {
@@ -67,6 +73,7 @@ export async function serve(path: string | undefined, options: ServeOptions): Pr
     const stopTidying = keepTidy(engine.services, options.data);
     const stopped = stopSignal();
     announce(server.url, adminToken, Boolean(given), options);
+    if (path !== undefined && !options.json) print(deployAdvice(path, options));
     await stopped;
     stopTidying();
     await letJobsEnd(engine);

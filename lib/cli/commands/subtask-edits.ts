@@ -4,7 +4,7 @@ import type { Edit } from '../../model/subtasks/records.js';
 import { withConnection } from '../connection.js';
 import { runToEnd } from '../follow.js';
 import { note, printResult } from '../output.js';
-import { registerNewest, withWorkbench } from '../project.js';
+import { onNewestCode, withWorkbench } from '../project.js';
 import { cell } from '../render.js';
 import type { CommonOptions } from '../usage/define.js';
 
@@ -40,10 +40,11 @@ export function edit(
   return withWorkbench((workbench) =>
     withConnection({ ...options, workbench }, async (connection) => {
       const { project, endedAt } = await connection.call(showRun, { run });
-      if (endedAt && action !== 'stop') await registerNewest(connection, workbench, project);
+      const restarts = endedAt && action !== 'stop';
+      const client = restarts ? await onNewestCode(connection, workbench, project, options) : connection;
       const result = await (action === 'rerun'
-        ? connection.call(rerunSubtasks, { run, job, ids: ids.length > 0 ? ids : undefined, failed, preview })
-        : connection.call(action === 'mark' ? markSubtasks : stopSubtasks, { run, job, ids, preview }));
+        ? client.call(rerunSubtasks, { run, job, ids: ids.length > 0 ? ids : undefined, failed, preview })
+        : client.call(action === 'mark' ? markSubtasks : stopSubtasks, { run, job, ids, preview }));
       const mustStay = !preview && result.run !== null && (result.run !== run || (await connection.adopt(run)));
       if (!mustStay) return printResult(options, result, () => describe(action, preview, result));
       note(describe(action, preview, result));

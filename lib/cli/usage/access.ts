@@ -24,7 +24,9 @@ export const accessCommands: AddCommands = (program) => {
     .option('--expires-in <duration>', 'how long it works; by default until it is revoked', life)
     .action(async (name, options) => (await commands()).create(name, options));
 
-  define(token, 'list', 'list tokens', ['token list']).action(async (options) => (await commands()).list(options));
+  define(token, 'list', 'list tokens', ['token list'], { isDefault: true }).action(async (options) =>
+    (await commands()).list(options),
+  );
 
   define(token, 'revoke <name>', 'revoke a token at once', ['token revoke ci']).action(async (name, options) =>
     (await commands()).revoke(name, options),

@@ -110,6 +110,11 @@ export function RestartDialog({ run, from, onClose }: RestartProps): ReactNode {
       onClose={onClose}
     >
       {plan ? <Plan plan={plan} /> : !preview.error && <Loading />}
+      {run.status === 'FAILED' && plan?.version === run.version && plan.refusals.length === 0 && (
+        <Notice>
+          This is the code that failed. If you have mended it, deploy it first; saving a file is not enough.
+        </Notice>
+      )}
       {plan?.refusals.map(({ message }) => (
         <Notice key={message} tone="warn">
           {message}
