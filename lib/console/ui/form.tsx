@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
 import type { ApiError } from '../api/call.js';
 import { Refused } from './states.js';
 
-export interface Control {
+interface Control {
   id: string;
   'aria-invalid': boolean;
   'aria-describedby': string;

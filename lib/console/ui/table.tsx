@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import type { Pages } from '../api/hooks.js';
 import { Loaded } from './states.js';
 
-export interface Column<Row> {
+interface Column<Row> {
   title: string;
   cell(row: Row): ReactNode;
   /** `minor` is left out on a phone and `phone` elsewhere; `end` is set to the right; `wide` takes the spare width. */
