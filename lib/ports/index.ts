@@ -19,7 +19,10 @@ export interface Presence {
 export interface Workspace {
   /** It may not exist until a job first uses it. */
   readonly folder: string;
-  /** Stores the job's files for later jobs and attempts. What it returns must go into the job's record as `files`. */
+  /**
+   * Stores the files as they now are, for later jobs and attempts. What it returns must go into the leased record as
+   * `files`. It returns the same value until they change.
+   */
   commit(): Promise<Payload | undefined>;
   close(): Promise<void>;
 }
@@ -43,6 +46,8 @@ export interface Workspaces {
   /** What the job has written or, where jobs share one folder, all that is in it. */
   files(run: RunRecord, job: JobNode): Promise<WorkspaceFile[]>;
   open(run: RunRecord, job: JobNode, facts: WorkspaceFacts): Promise<Workspace>;
+  /** Adds the `files` of a fan-out's worker to those of its job. It is safe to repeat. */
+  merge?(run: RunRecord, node: JobNode, job: JobRecord, part: Payload): Promise<void>;
   /** Frees the room that the project's own files take in a workspace that is kept. No job of the run may start again. */
   tidy?(run: RunRecord): Promise<void>;
   /** Deletes the workspace of the run's instance. Left out where it lies among the instance's blobs. */

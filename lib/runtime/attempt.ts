@@ -98,7 +98,7 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     this.supervisor.workEnded();
     if (this.keepsFiles(outcome)) {
       try {
-        const files = await this.store(() => this.commitFiles());
+        const files = await this.commitFiles();
         if (files) outcome.changes = { ...outcome.changes, files };
       } catch (error) {
         if (outcome.status !== 'FAILED')
@@ -179,6 +179,13 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     return text === undefined ? undefined : this.store(() => savePayload(services.blobs, instanceFolder(run), text));
   }
 
+  /** Call it before storing any progress. Work that goes on from there on another machine needs the files too. */
+  async keepFiles(): Promise<void> {
+    const files = await this.commitFiles();
+    if (files && files !== (this.tenure.record as Partial<JobRecord>).files)
+      await this.tenure.update((record) => ({ record: { ...record, files } }));
+  }
+
   private store<Result>(call: () => Promise<Result>): Promise<Result> {
     return persist(this.pass.services, call).catch((error) => {
       this.isUnrecorded ||= !(error instanceof JobError);
@@ -186,14 +193,13 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     });
   }
 
-  private async commitFiles(): Promise<Payload | undefined> {
-    // A fan-out's worker commits its files itself, which one that has lost its lease must not.
-    if (this.isPart && this.tenure.hasLapsed) await this.tenure.renew();
-    return this.workspace.commit().catch((error) => {
+  private commitFiles(): Promise<Payload | undefined> {
+    const explain = (error: NodeJS.ErrnoException): never => {
       if (!error?.path) throw error;
-      const message = `The job's code has ended, but a file that it left could not be kept. ${messageOf(error)}`;
+      const message = `A file that the job's code left could not be kept. ${messageOf(error)}`;
       throw new JobError('WorkspaceNotKept', message, { permanent: true });
-    });
+    };
+    return this.store(() => this.workspace.commit().catch(explain));
   }
 
   private get isPart(): boolean {
@@ -202,8 +208,8 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
 
   /** Files are kept with a success, and with any work that the next attempt will resume and not repeat. */
   private keepsFiles({ status }: Outcome): boolean {
-    if (!this.workspace) return false;
-    if (this.isPart || (this.tenure.record as Partial<JobRecord>).state) return true;
+    if (!this.workspace || this.isPart) return false;
+    if ((this.tenure.record as Partial<JobRecord>).state) return true;
     return !this.supervisor.reason && (status === 'SUCCEEDED' || status === 'OPEN');
   }
 

@@ -1,5 +1,8 @@
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { restartRun } from '../../lib/api/operations/index.js';
+import { JobError } from '../../lib/model/errors.js';
 import { TravellingWorkspaces } from '../../lib/runtime/workspace/travelling.js';
 import { openEngine, statusesOf } from '../support/engine.js';
 import { folderWith } from '../support/files.js';
@@ -109,4 +112,96 @@ test("a failed attempt's files reach neither its retry nor a clean-up job", asyn
   );
   const { jobs } = await engine.run('f');
   expect([jobs.bad.error.message, jobs.tidy.output]).toEqual(['saw 0', []]);
+});
+
+/** Once the job's code calls `die()`, its machine stores no more files, as if the function had died there. */
+async function mortalEngine(source: string) {
+  const dir = folderWith();
+  const dead = join(dir, 'dead');
+  const packs: number[] = [];
+  const adapt = (ports) => {
+    const put = (key, bytes) => {
+      if (key.includes('/files/')) packs.push(bytes.length);
+      return ports.blobs.put(key, bytes);
+    };
+    const blobs = Object.assign(Object.create(ports.blobs), { put });
+    const real = new TravellingWorkspaces(folderWith(), { ...ports, blobs }, async () => undefined);
+    const open = async (...args) => {
+      rmSync(dead, { force: true });
+      const workspace = await real.open(...args);
+      return {
+        ...workspace,
+        commit: () => (existsSync(dead) ? Promise.reject(new JobError('Died', '')) : workspace.commit()),
+      };
+    };
+    const merge = (...args) => (existsSync(dead) ? Promise.reject(new Error('died')) : real.merge(...args));
+    return { ...ports, workspaces: { open, merge } };
+  };
+  const engine = openEngine({ adapt });
+  await engine.register(`${HELPERS}
+    const die = () => {
+      if (fs.existsSync('${dir}/died')) return;
+      for (const name of ['died', 'dead']) fs.writeFileSync('${dir}/' + name, '');
+      process.exit(1);
+    };
+    export const f = flow('f');
+    ${source}`);
+  return { ...engine, packs };
+}
+
+describe('work that goes on after its machine died finds the files that it had made', () => {
+  const rerun = async (engine) => {
+    const first = await engine.run('f');
+    expect(first.status).toBe('FAILED');
+    return engine.ended((await engine.call(restartRun, { run: first.id, inDoubt: 'rerun' })).id);
+  };
+
+  test('from a checkpoint, which stores only the new end of a file that has grown', async () => {
+    const engine = await mortalEngine(`f.job('a', { run: async (ctx) => {
+      for (ctx.state.n ??= 1; ctx.state.n <= 5; ) {
+        fs.appendFileSync(at(ctx, 'out'), String(ctx.state.n));
+        if (ctx.state.n === 4) die();
+        ctx.state.n++;
+        await ctx.checkpoint();
+      }
+      return read(ctx, 'out');
+    } });`);
+    expect((await rerun(engine)).jobs.a.output).toBe('12345');
+    expect(engine.packs).toEqual([1, 1, 1, 4, 1]);
+  });
+
+  test('from a checkpoint, as last rewritten or removed', async () => {
+    const engine = await mortalEngine(`f.job('a', { run: async (ctx) => {
+      if (ctx.state.n) return [tree(ctx), read(ctx, 'out')];
+      for (const text of ['old', 'new']) {
+        fs.writeFileSync(at(ctx, 'out'), text);
+        if (text === 'old') fs.writeFileSync(at(ctx, 'scratch'), '');
+        else fs.rmSync(at(ctx, 'scratch'));
+        ctx.state.n = text;
+        await ctx.checkpoint();
+      }
+      die();
+    } });`);
+    expect((await rerun(engine)).jobs.a.output).toEqual([['out'], 'new']);
+  });
+
+  test("from a chunk step's position", async () => {
+    const engine = await mortalEngine(`const step = f.chunks('step', { read: () => [1, 2, 3, 4, 5, 6], size: 2,
+        write: (rows, ctx) => { if (rows[0] === 5) die(); fs.appendFileSync(at(ctx, 'out'), rows.join('')); } });
+      f.job('look', { after: { step }, run: (ctx) => read(ctx, 'out') });`);
+    expect((await rerun(engine)).jobs.look.output).toBe('123456');
+  });
+
+  test('after subtasks that had succeeded', async () => {
+    const engine = await mortalEngine(`const parts = f.fanOut('parts', { workers: 1, concurrency: 1,
+        split: () => [1, 2, 3, 4, 5, 6, 7, 8],
+        each: async (n, ctx) => {
+          await new Promise((wake) => setTimeout(wake, 150));
+          fs.writeFileSync(at(ctx, 'part' + n), String(n));
+          if (n === 8) die();
+        } });
+      f.job('look', { after: { parts }, run: (ctx) => tree(ctx).map((name) => read(ctx, name)).join('') });`);
+    expect((await rerun(engine)).jobs.look.output).toBe('12345678');
+    expect(engine.faults.splice(0)).toEqual([new Error('died')]);
+  });
 });

@@ -57,6 +57,8 @@ export interface WorkerRecord {
   /** What it has changed in the ledger. */
   tally: Tally;
   inFlight: InFlight[];
+  /** Its changes to a workspace that travels, until they are merged into the job's. */
+  files?: Payload | undefined;
   /** Names its last write, and what that claimed: a write whose answer was lost must not be applied twice. */
   commit?: { id: string; page?: number | undefined; claimed?: Runs | undefined } | undefined;
   /** It has nothing to do before this time, unless the ledger is revised. */

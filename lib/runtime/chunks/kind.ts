@@ -33,7 +33,11 @@ export const chunks: Kind = {
     const isTimeShort = timeKeeper(attempt);
     const host: ChunksHost = {
       async saveChunks({ progress: made, state: stateText, counts, skips }) {
-        const [saved, state] = await Promise.all([attempt.save(JSON.stringify(made)), attempt.save(stateText)]);
+        const [saved, state] = await Promise.all([
+          attempt.save(JSON.stringify(made)),
+          attempt.save(stateText),
+          attempt.keepFiles(),
+        ]);
         const { skipped } = counts;
         const progress: ChunksProgress = { series, saved: saved as Payload, settled: made.settled, skipped };
         const along =

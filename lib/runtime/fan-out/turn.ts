@@ -184,6 +184,7 @@ export class Turn {
       },
       saveSubtaskState: async (page, id, text, batch) => {
         try {
+          await this.attempt.keepFiles();
           await this.claims.saveState(page, id, text, await partitionSkips(this.attempt, id, batch));
         } catch (error) {
           // As a plain failure it would be tried again, although its work may be done.
@@ -222,6 +223,7 @@ export class Turn {
 
   /** Records what a thread said as it was ended, and hands back what it had not begun. */
   private async heed({ pages, running }: LastWords): Promise<void> {
+    await this.attempt.keepFiles();
     await this.claims.commit({ pages, want: 0, inFlight: [] });
     await this.settle(
       { fate: 'unstarted' },
@@ -269,6 +271,7 @@ export class Turn {
   }
 
   private async sync(report: Report): Promise<Grant> {
+    if (report.pages.length > 0) await this.attempt.keepFiles();
     const { dispatcher, mustEnd } = this;
     const { claimed, stop } = await this.claims.commit(mustEnd ? { ...report, want: 0 } : report);
     const slice = claimed && (await this.slices.read(claimed.page, claimed.offsets));

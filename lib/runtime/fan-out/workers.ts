@@ -1,5 +1,5 @@
 import { type Hold, mustStop, mustWindDown } from '../../model/admission.js';
-import type { Failure } from '../../model/errors.js';
+import { type Failure, failureOf, JobError } from '../../model/errors.js';
 import { type PassRef, Signal } from '../../model/events.js';
 import type { JobNode } from '../../model/graph.js';
 import type { Json } from '../../model/json.js';
@@ -34,7 +34,7 @@ export function isEnding({ run }: Pass, node: JobNode): boolean {
 
 /** Its last turn did not end in good order, so the next must settle what that left. */
 export function isUnsettled(record: WorkerRecord | undefined): boolean {
-  return record !== undefined && (record.lease !== undefined || record.pages.length > 0);
+  return record !== undefined && (record.lease !== undefined || record.pages.length > 0 || record.files !== undefined);
 }
 
 /** Undefined if the job has no work for such a worker now. */
@@ -59,6 +59,17 @@ export async function holdOnWorker(pass: Pass, node: JobNode, worker: number): P
   return facts && holdOn(facts);
 }
 
+/** Returns why the worker's files and those of another cannot both be kept, if so. */
+async function mergeFiles({ pass, node, job, tenure }: Attempt<WorkerRecord>): Promise<Failure | undefined> {
+  const { files } = tenure.record;
+  try {
+    if (files) await pass.services.workspaces.merge?.(pass.run, node, job, files);
+  } catch (error) {
+    if (error instanceof JobError) return failureOf(error);
+    throw error;
+  }
+}
+
 async function perform(attempt: Attempt<WorkerRecord>, worker: number): Promise<TurnEnd & { error?: Failure }> {
   const turn = new Turn(attempt, worker);
   let end: TurnEnd = { again: true };
@@ -66,11 +77,15 @@ async function perform(attempt: Attempt<WorkerRecord>, worker: number): Promise<
   const outcome = await attempt.perform(async () => {
     try {
       await turn.settle({ fate: 'lost' });
-      const onlySettles = isEnding(attempt.pass, attempt.node) || attempt.tenure.record.error;
-      const result = onlySettles ? end : await turn.run();
+      // Files that the last turn left are merged first, so that the next one begins with them.
+      const { error, files } = attempt.tenure.record;
+      if (isEnding(attempt.pass, attempt.node) || error || files) return { status: 'SUCCEEDED' };
+      const result = await turn.run();
+      await attempt.keepFiles();
       if ('code' in result) return { status: 'FAILED', error: result };
       end = result;
     } catch (error) {
+      if (error instanceof JobError) throw error;
       fault = error;
     }
     return { status: 'SUCCEEDED' };
@@ -78,7 +93,9 @@ async function perform(attempt: Attempt<WorkerRecord>, worker: number): Promise<
   if (fault) throw fault;
   // Work that failed before it began, as for a missing secret, has still to settle what the last turn left.
   await turn.settle({ fate: 'lost' });
-  return outcome.status === 'FAILED' && !turn.wasBlocked ? { again: false, error: outcome.error } : end;
+  const conflict = await mergeFiles(attempt);
+  const error = outcome.status === 'FAILED' && !turn.wasBlocked ? outcome.error : conflict;
+  return error ? { again: false, error } : end;
 }
 
 /**
@@ -100,7 +117,7 @@ export async function takeTurn(facts: WorkerFacts, invocation: Invocation): Prom
   try {
     const attempt = new Attempt({ pass, node, job, tenure, invocation, logPart: `worker-${worker}` });
     const { again, resume, error = before.error } = await perform(attempt, worker);
-    await release({ resume, error, finished: invocation.seat && !again });
+    await release({ resume, error, files: undefined, finished: invocation.seat && !again });
     await wake(services, pass.run.id, { on: 'worker', job: node.index, worker });
     return again;
   } catch (error) {

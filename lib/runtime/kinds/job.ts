@@ -7,7 +7,7 @@ export function stateHost(attempt: Attempt): StateHost {
   return {
     async saveState(text, isLast) {
       if (isLast) attempt.supervisor.codeReturned();
-      const state = await attempt.save(text);
+      const [state] = await Promise.all([attempt.save(text), attempt.keepFiles()]);
       await attempt.tenure.update((record) => ({ record: { ...record, state } }));
     },
   };

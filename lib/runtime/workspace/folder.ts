@@ -5,22 +5,36 @@ import { dirname, join } from 'node:path';
 import { JobError } from '../../model/errors.js';
 import type { Blobs } from '../../ports/blobs.js';
 import type { Changes, Piece } from './changes.js';
-import { PackWriter, unpack } from './packs.js';
+import { type Content, PackWriter, unpack } from './packs.js';
 
 const MOST_WORKSPACE_ENTRIES = 100_000;
 
+/** A file's times may not show a write that comes this soon after the one before. */
+const TIME_STEP_MS = 50;
+
 type Listing = Map<string, BigIntStats>;
 
+/** `stats` is left out if they cannot vouch for the content. */
+type Packed = { content: Content; stats: BigIntStats | undefined };
+
+/** A job that is still running may remove a file while it is being looked at. */
+function ifGone(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== 'ENOENT') throw error;
+}
+
 async function list(root: string, below = '', listing: Listing = new Map()): Promise<Listing> {
-  const names = await readdir(join(root, below));
+  const names = (await readdir(join(root, below)).catch(ifGone)) ?? [];
   if (listing.size + names.length > MOST_WORKSPACE_ENTRIES) {
     const message = `The workspace holds more than ${MOST_WORKSPACE_ENTRIES} files and folders. Remove or archive some before the job ends.`;
     throw new JobError('WorkspaceTooLarge', message, { permanent: true });
   }
   const found = await Promise.all(
-    names.map(async (name) => [below + name, await lstat(join(root, below, name), { bigint: true })] as const),
+    names.map(
+      async (name) => [below + name, await lstat(join(root, below, name), { bigint: true }).catch(ifGone)] as const,
+    ),
   );
   for (const [path, stats] of found) {
+    if (!stats) continue;
     // Sockets and pipes mean nothing on another machine.
     if (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink()) listing.set(path, stats);
     if (stats.isDirectory()) await list(root, `${path}/`, listing);
@@ -37,6 +51,7 @@ function isUnchanged(before: BigIntStats | undefined, after: BigIntStats): boole
 /** One attempt's folder on this machine, which knows what has changed in it. */
 export class WorkFolder {
   private laidOut: Listing = new Map();
+  private packed = new Map<string, Packed>();
 
   /** `packs` is the folder of the blob store that holds the files' content. */
   constructor(
@@ -71,10 +86,12 @@ export class WorkFolder {
     this.laidOut = await this.list();
   }
 
-  /** Stores the content of what has changed since `layOut`. */
+  /** All that has changed since `layOut`. It stores the content that no earlier call has stored. */
   async collect(): Promise<Changes> {
+    const quietSince = Date.now() - TIME_STEP_MS;
     const now = await this.list();
     const changes: Changes = new Map();
+    const packed = new Map<string, Packed>();
     const writer = new PackWriter(this.blobs, this.packs);
     for (const path of this.laidOut.keys()) if (!now.has(path)) changes.set(path, null);
     for (const [path, stats] of now) {
@@ -83,11 +100,21 @@ export class WorkFolder {
       if (stats.isDirectory()) changes.set(path, { folder: true });
       else if (stats.isSymbolicLink()) changes.set(path, { link: await readlink(full) });
       else {
-        const [mode, modified] = [Number(stats.mode) & 0o777, Number(stats.mtimeMs)];
-        changes.set(path, { mode, modified, pieces: await writer.add(full) });
+        const before = this.packed.get(path);
+        const content = isUnchanged(before?.stats, stats)
+          ? before?.content
+          : await writer.add(full, before?.content).catch(ifGone);
+        if (!content) continue;
+        packed.set(path, { content, stats: stats.ctimeMs < quietSince ? stats : undefined });
+        changes.set(path, {
+          mode: Number(stats.mode) & 0o777,
+          modified: Number(stats.mtimeMs),
+          pieces: content.pieces,
+        });
       }
     }
     await writer.flush();
+    this.packed = packed;
     return changes;
   }
 

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { open } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
 import pMap from 'p-map';
 import type { Blobs } from '../../ports/blobs.js';
+import { beginsWith, type Prefix } from '../../sdk/io/prefix.js';
 import { readBlob } from '../../store/payloads.js';
 import type { Piece } from './changes.js';
 
@@ -9,6 +11,10 @@ import type { Piece } from './changes.js';
 
 const PACK_BYTES = 16 * 1024 * 1024;
 const PACKS_AT_ONCE = 4;
+
+export type Content = Prefix & { pieces: Piece[] };
+
+const EMPTY: Content = { bytes: 0, crc: 0, pieces: [] };
 
 export class PackWriter {
   private pack: { name: string; bytes: Buffer; used: number } | undefined;
@@ -18,16 +24,19 @@ export class PackWriter {
     private readonly folder: string,
   ) {}
 
-  async add(path: string): Promise<Piece[]> {
-    const pieces: Piece[] = [];
+  /** Of a file that has only grown since `before`, it packs the new end alone. */
+  async add(path: string, before = EMPTY): Promise<Content> {
     const file = await open(path);
     try {
+      const content = structuredClone((await beginsWith(file, before)) ? before : EMPTY);
       for (;;) {
         this.pack ??= { name: randomBytes(12).toString('hex'), bytes: Buffer.allocUnsafe(PACK_BYTES), used: 0 };
         const { pack } = this;
-        const { bytesRead } = await file.read(pack.bytes, pack.used, PACK_BYTES - pack.used);
-        if (bytesRead === 0) return pieces;
-        pieces.push([pack.name, pack.used, bytesRead]);
+        const { bytesRead } = await file.read(pack.bytes, pack.used, PACK_BYTES - pack.used, content.bytes);
+        if (bytesRead === 0) return content;
+        content.pieces.push([pack.name, pack.used, bytesRead]);
+        content.crc = crc32(pack.bytes.subarray(pack.used, pack.used + bytesRead), content.crc);
+        content.bytes += bytesRead;
         pack.used += bytesRead;
         if (pack.used === PACK_BYTES) await this.flush();
       }

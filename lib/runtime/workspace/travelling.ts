@@ -6,8 +6,12 @@ import type { Ports, Workspace, WorkspaceFacts, WorkspaceFile, Workspaces } from
 import { jobKey, readJobs } from '../../store/jobs.js';
 import { loadPayload, readBlob, savePayload } from '../../store/payloads.js';
 import { instanceFolder } from '../../store/runs.js';
-import { agree, type Changes, combine, conflictOver, type Piece, Precedence } from './changes.js';
+import { LeaseLost } from '../lease.js';
+import { agree, type Changes, combine, conflictOver, type Entry, type Piece, Precedence } from './changes.js';
 import { WorkFolder } from './folder.js';
+
+/** One change by a fan-out's worker, with what the job's record had at that path when the worker began. */
+type PartChange = [path: string, entry: Entry | null, seen?: Entry | null];
 
 /** A job that saw no files and left none vouches for all the jobs before it, which saves reading their records. */
 function leftNoFiles(node: JobNode, record: JobRecord | undefined): boolean {
@@ -15,8 +19,8 @@ function leftNoFiles(node: JobNode, record: JobRecord | undefined): boolean {
 }
 
 /**
- * The workspace between machines. A job's record names the changes that it made, so they are committed by the write
- * that ends its attempt, and a restart keeps them with the record. Each attempt gets a fresh folder.
+ * The workspace between machines. A job's record names the changes that it made, so they are stored no later than
+ * the progress that rests on them, and a restart keeps them with the record. Each attempt gets a fresh folder.
  */
 export class TravellingWorkspaces implements Workspaces {
   private readonly inUse = new Set<string>();
@@ -32,7 +36,11 @@ export class TravellingWorkspaces implements Workspaces {
     const { job } = facts;
     const [inherited, own] = await Promise.all([this.inherit(run, node, facts), this.load(job.files)]);
     const folder = new WorkFolder(this.takePath(), this.ports.blobs, `${instanceFolder(run)}/files`);
+    let isClosed = false;
+    let last: Promise<unknown> = Promise.resolve();
     const close = async (): Promise<void> => {
+      isClosed = true;
+      await last.catch(() => {});
       await folder.remove();
       this.inUse.delete(folder.path);
     };
@@ -45,13 +53,52 @@ export class TravellingWorkspaces implements Workspaces {
       await close();
       throw error;
     }
-    const commit = async (): Promise<Payload | undefined> => {
+    const isPart = job.open && !job.lease;
+    const listOf = (changes: Changes): unknown[] =>
+      isPart
+        ? [...changes].map(([path, entry]) => (own.has(path) ? [path, entry, own.get(path)] : [path, entry]))
+        : [...new Map([...own, ...changes])];
+    // Even an empty list is stored if the job saw files: see `leftNoFiles`.
+    const mustStore = !isPart && inherited.size + own.size > 0;
+    let stored: { text: string; payload: Payload } | undefined;
+    const store = async (): Promise<Payload | undefined> => {
       const changes = await folder.collect();
-      if (job.open && !job.lease) return changes.size > 0 ? this.addPart(run, node, job, own, changes) : undefined;
-      // Even an empty list is stored if the job saw files: see `leftNoFiles`.
-      return inherited.size + own.size + changes.size > 0 ? this.save(run, new Map([...own, ...changes])) : undefined;
+      if (changes.size === 0 && !mustStore && !stored) return undefined;
+      const text = JSON.stringify(listOf(changes));
+      if (text !== stored?.text) stored = { text, payload: await this.save(run, text) };
+      return stored.payload;
+    };
+    const commit = (): Promise<Payload | undefined> => {
+      // A save that comes late would find every file deleted.
+      if (isClosed) return Promise.reject(new LeaseLost('The attempt has ended'));
+      const next = last.then(store, store);
+      last = next;
+      return next;
     };
     return { folder: folder.path, commit, close };
+  }
+
+  async merge(run: RunRecord, node: JobNode, job: JobRecord, part: Payload): Promise<void> {
+    const { store, blobs } = this.ports;
+    const key = jobKey(run.id, node.index);
+    const changes: PartChange[] = JSON.parse(await loadPayload(blobs, part));
+    for (;;) {
+      const item = await store.get<JobRecord>(key);
+      // The job has gone on without this worker.
+      if (!item?.data.open || item.data.lease || item.data.attempts !== job.attempts) return;
+      const merged = await this.load(item.data.files);
+      let disputed: string | undefined;
+      for (const [path, entry, seen] of changes) {
+        const theirs = merged.get(path);
+        const isOurs = isDeepStrictEqual(theirs, seen) || isDeepStrictEqual(theirs, entry);
+        if (theirs === undefined || isOurs || agree(theirs, entry)) merged.set(path, entry);
+        else disputed = path;
+      }
+      const data = { ...item.data, files: await this.save(run, JSON.stringify([...merged])) };
+      if (!(await store.write([{ put: key, data, expect: item.version }]))) continue;
+      if (disputed !== undefined) throw conflictOver(disputed, `Two workers of "${node.name}"`);
+      return;
+    }
   }
 
   async files(run: RunRecord, node: JobNode): Promise<WorkspaceFile[]> {
@@ -91,40 +138,11 @@ export class TravellingWorkspaces implements Workspaces {
     return combine(new Map(await Promise.all(loaded)), order);
   }
 
-  /** A fan-out's worker adds its changes to the job's record itself, beside those of the other workers. */
-  private async addPart(
-    run: RunRecord,
-    node: JobNode,
-    job: JobRecord,
-    seen: Changes,
-    changes: Changes,
-  ): Promise<undefined> {
-    const { store } = this.ports;
-    const key = jobKey(run.id, node.index);
-    for (;;) {
-      const item = await store.get<JobRecord>(key);
-      // The job has gone on without this worker.
-      if (!item?.data.open || item.data.lease || item.data.attempts !== job.attempts) return;
-      const merged = await this.load(item.data.files);
-      let disputed: string | undefined;
-      for (const [path, entry] of changes) {
-        const theirs = merged.get(path);
-        if (theirs === undefined || isDeepStrictEqual(theirs, seen.get(path)) || agree(theirs, entry))
-          merged.set(path, entry);
-        else disputed = path;
-      }
-      const data = { ...item.data, files: await this.save(run, merged) };
-      if (!(await store.write([{ put: key, data, expect: item.version }]))) continue;
-      if (disputed !== undefined) throw conflictOver(disputed, `Two workers of "${node.name}"`);
-      return;
-    }
-  }
-
   private async load(files: Payload | undefined): Promise<Changes> {
     return new Map(JSON.parse((await loadPayload(this.ports.blobs, files)) ?? '[]'));
   }
 
-  private save(run: RunRecord, changes: Changes): Promise<Payload> {
-    return savePayload(this.ports.blobs, instanceFolder(run), JSON.stringify([...changes]));
+  private save(run: RunRecord, text: string): Promise<Payload> {
+    return savePayload(this.ports.blobs, instanceFolder(run), text);
   }
 }

@@ -4,23 +4,10 @@ import { basename, dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Json } from '../../model/json.js';
 import { fileError } from './address.js';
+import { beginsWith, type Prefix } from './prefix.js';
 import { outputChanged, type Sink } from './sink.js';
 
-type Position = { bytes: number; crc: number };
-
 const BUFFER_BYTES = 1024 * 1024;
-
-async function holds(file: FileHandle, { bytes, crc }: Position): Promise<boolean> {
-  const buffer = Buffer.allocUnsafe(BUFFER_BYTES);
-  let found = 0;
-  for (let at = 0; at < bytes; ) {
-    const { bytesRead } = await file.read(buffer, 0, Math.min(buffer.length, bytes - at), at);
-    if (bytesRead === 0) return false;
-    found = crc32(buffer.subarray(0, bytesRead), found);
-    at += bytesRead;
-  }
-  return found === crc;
-}
 
 async function writeAt(file: FileHandle, bytes: Buffer, offset: number): Promise<void> {
   for (let done = 0; done < bytes.length; )
@@ -37,17 +24,18 @@ async function syncFolder(folder: string): Promise<void> {
  * Each opening puts a new file in the old one's place. A worker that froze and lost its lease may thaw with the old
  * one still open, and what it writes then reaches nobody.
  */
-async function takeOver(path: string, saved: Position | undefined): Promise<FileHandle> {
+async function takeOver(path: string, saved: Prefix | undefined): Promise<FileHandle> {
   const old = await stat(path).catch(() => undefined);
   if (old && !old.isFile()) throw fileError('BadAddress', `${path} is not a plain file, so it cannot be written.`);
-  if (saved && !old) throw outputChanged(path, 'is gone (between machines, only an s3:// file outlasts a crash)');
+  if (saved && !old)
+    throw outputChanged(path, 'is gone (between machines, only a file in ctx.workspace or at s3:// lasts)');
   await mkdir(dirname(path), { recursive: true });
   const draft = join(dirname(path), `.${basename(path).slice(-60)}.${crc32(path).toString(36)}.millrace`);
   await rm(draft, { force: true });
   if (saved) await copyFile(path, draft, constants.COPYFILE_FICLONE);
   const file = await open(draft, saved ? 'r+' : 'wx', old?.mode);
   try {
-    if (saved && !(await holds(file, saved))) throw outputChanged(path, 'no longer holds what was written to it');
+    if (saved && !(await beginsWith(file, saved))) throw outputChanged(path, 'no longer holds what was written to it');
     await file.truncate(saved?.bytes ?? 0);
     await file.datasync();
     await rename(draft, path);
@@ -62,7 +50,7 @@ async function takeOver(path: string, saved: Position | undefined): Promise<File
 
 export async function openFileSink(location: string, position: Json | undefined): Promise<Sink> {
   const path = await realpath(location).catch(() => location);
-  const saved = position as Position | undefined;
+  const saved = position as Prefix | undefined;
   const file = await takeOver(path, saved);
   let { bytes, crc } = saved ?? { bytes: 0, crc: 0 };
   const held: Buffer[] = [];

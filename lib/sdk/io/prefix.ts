@@ -1,0 +1,19 @@
+import type { FileHandle } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
+
+/** The first bytes of a file, by their number and checksum. */
+export type Prefix = { bytes: number; crc: number };
+
+const BUFFER_BYTES = 1024 * 1024;
+
+export async function beginsWith(file: FileHandle, { bytes, crc }: Prefix): Promise<boolean> {
+  const buffer = Buffer.allocUnsafe(Math.min(BUFFER_BYTES, bytes));
+  let found = 0;
+  for (let at = 0; at < bytes; ) {
+    const { bytesRead } = await file.read(buffer, 0, Math.min(buffer.length, bytes - at), at);
+    if (bytesRead === 0) return false;
+    found = crc32(buffer.subarray(0, bytesRead), found);
+    at += bytesRead;
+  }
+  return found === crc;
+}
