@@ -95,7 +95,11 @@ export class Emitter {
   /** Adds a task and the twin in which it waits while it is held. Returns the twin's name. */
   private step(states: States, name: string, step: JsonObject, rest: Partial<TaskState>): string {
     const waits = this.names.take(name, ' waits');
-    states[name] = callRunner(this.target, step, { ...rest, Catch: [on(['Held'], waits), ...(rest.Catch ?? [])] });
+    // moto ignores a Catch that names its own state, so that way leads through the twin, which lets it pass at once.
+    const catchers = (rest.Catch ?? []).map((catcher) =>
+      catcher.Next === name ? { ...catcher, Next: waits } : catcher,
+    );
+    states[name] = callRunner(this.target, step, { ...rest, Catch: [on(['Held'], waits), ...catchers] });
     states[waits] = waitsFor(this.target, step, name);
     return waits;
   }
