@@ -66,6 +66,7 @@ function detailOf(job: JobView): string {
     counts.map(([name, count]) => `${count.toLocaleString('en')} ${name}`).join(', '),
     job.error && `${job.error.code}: ${job.error.message}`,
     job.waitingFor && `waits for ${job.waitingFor}`,
+    job.unmetCondition && `its condition is false: ${job.unmetCondition}`,
     job.outputFiles.length > 0 && `uploaded ${job.outputFiles.map(({ address }) => address).join(', ')}`,
     job.output !== null && JSON.stringify(job.output),
   ];

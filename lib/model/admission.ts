@@ -20,7 +20,7 @@ export type Admission =
   | { verdict: 'open' }
   /** Its worker died during an attempt. */
   | { verdict: 'lost' }
-  | { verdict: 'end'; status: JobStatus; belowFailure?: boolean }
+  | { verdict: 'end'; status: JobStatus; belowFailure?: boolean; unmet?: true }
   /** It is released, but cannot start yet. */
   | { verdict: 'queue'; notBefore?: number; belowFailure?: boolean }
   | { verdict: 'hold'; hold: Hold }
@@ -107,7 +107,8 @@ function admitReady({
   const belowFailure = (!triggered && parents.some(passesFailure)) || undefined;
   if (job.keptAs) return { verdict: 'end', status: job.keptAs, belowFailure };
   if (run.disabled.includes(node.name)) return { verdict: 'end', status: 'SKIPPED', belowFailure };
-  if (mayNotStart(run, node) || (!triggered && !always) || unmet) return { verdict: 'end', status: 'CANCELLED' };
+  if (mayNotStart(run, node) || (!triggered && !always)) return { verdict: 'end', status: 'CANCELLED' };
+  if (unmet) return { verdict: 'end', status: 'CANCELLED', unmet };
 
   const retryDelay = retryDelayOf(run, node);
   const failedAt = job.epoch === run.epoch ? job.pastAttempts?.at(-1)?.endedAt : undefined;

@@ -150,6 +150,8 @@ export interface JobRecord {
   fatal?: boolean | undefined;
   /** A disabled or clean-up job below a failure. It may end well, yet its children see the failure. */
   belowFailure?: boolean | undefined;
+  /** It was cancelled for no other reason than that its condition was false. */
+  unmet?: true | undefined;
   /** The run in which the work was done, if a restart carried it over. */
   carriedFrom?: string | undefined;
   /** How a job that a restart carried over ends. It is READY until the jobs before it that run again have ended. */

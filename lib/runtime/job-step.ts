@@ -177,7 +177,8 @@ export async function jobStep(services: Services, at: PassRef, index: number, in
         break;
       case 'end': {
         const endedAt = job.keptAs ? job.endedAt : now;
-        const record = { ...job, status: admission.status, belowFailure: admission.belowFailure, epoch, endedAt };
+        const { status, belowFailure, unmet } = admission;
+        const record = { ...job, status, belowFailure, unmet, epoch, endedAt };
         const along = setSlot(pass.run.id, facts.slots, index, false);
         if (await writeJob(pass, facts, { record, along }, DEFERRED)) settled = record;
         break;

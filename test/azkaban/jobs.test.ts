@@ -117,6 +117,17 @@ nodes:
   expect((await runA(files, { params: { day: 'tue' } })).log).toBe('1.10 default tue 12345678901234567890\n');
 });
 
+test('a job says so when its false condition, and nothing else, has cancelled it', async () => {
+  const flow = `
+nodes:
+  - { name: count, type: noop }
+  - { name: big, type: noop, dependsOn: [count], condition: '\${count:rows} > 100' }
+  - { name: below, type: noop, dependsOn: [big], condition: '\${big:rows} > 100' }`;
+  const { jobs } = await (await azkabanEngine({ ...PROJECT, 'a.flow': flow })).run('a');
+  expect(jobs.big).toMatchObject({ status: 'CANCELLED', unmetCondition: '${count:rows} > 100' });
+  expect(jobs.below).toMatchObject({ status: 'CANCELLED', unmetCondition: null });
+});
+
 test('JOB_PROP_FILE holds every property, and only those that are used must resolve', async () => {
   const { log, run } = await runA({
     'first.job': 'type=noop\nunused=${nowhere}',

@@ -55,7 +55,7 @@ test('a failure past tolerate fails the job, though reduce has run and seen it',
   expect((await t.run('f', { params: { bad: '2' } })).status).toBe('SUCCEEDED');
   expect((await t.run('f', { params: { bad: '3' } })).jobs.each.error).toEqual({
     code: 'SubtasksFailed',
-    message: '3 of 200 subtasks failed (3 Error); the job tolerates 2.',
+    message: '3 of 200 subtasks failed (3 Error); the job tolerates 2. Subtask "0": no',
   });
   expect(t.noted()).toEqual(['2', '3']);
 });

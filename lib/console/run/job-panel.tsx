@@ -149,6 +149,7 @@ export function JobPanel({ run, job }: JobProps): ReactNode {
             Took: job.startedAt && <Elapsed of={job} />,
             Worker: job.worker,
             'Waits for': job.waitingFor,
+            'False condition': job.unmetCondition && <code>{job.unmetCondition}</code>,
             'Kept from': job.carriedFrom && <RunLink run={job.carriedFrom} />,
           }}
         />

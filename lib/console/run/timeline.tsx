@@ -21,6 +21,7 @@ function ticksOf(length: number): number[] {
 
 function idleNote(job: JobView): string {
   if (job.carriedFrom) return 'Kept from an earlier run';
+  if (job.unmetCondition) return 'Its condition is false';
   return job.waitingFor ? `Waits for ${job.waitingFor}` : statusWord(job.status);
 }
 

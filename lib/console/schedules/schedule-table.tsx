@@ -58,7 +58,10 @@ export function ScheduleName({ schedule, oneFlow }: { schedule: Schedule; oneFlo
     );
   return (
     <>
-      <FlowName of={schedule} href={to.schedule(schedule)} /> <span className="chip">{schedule.name}</span>
+      <FlowName of={schedule} href={to.schedule(schedule)} />{' '}
+      <Link href={to.schedule(schedule)} className="chip">
+        {schedule.name}
+      </Link>
     </>
   );
 }

@@ -1,4 +1,4 @@
-import { failureOf } from '../../model/errors.js';
+import { failureOf, IN_DOUBT } from '../../model/errors.js';
 import type { JobNode } from '../../model/graph.js';
 import type { JobRecord } from '../../model/records.js';
 import { isFinal } from '../../model/status.js';
@@ -12,23 +12,34 @@ import { stateHost } from '../kinds/job.js';
 import type { Closing, Kind } from '../kinds/kind.js';
 import { isLive } from '../lease.js';
 import type { Pass } from '../pass.js';
+import { describeFirstFailure } from './first-failure.js';
 import { specOf } from './list.js';
 import { openAttempt, openLevel } from './open.js';
 import { restartFanOut } from './restart.js';
 import { failureOfSubtasks } from './verdict.js';
 import { isEnding, isUnsettled } from './workers.js';
 
-function ending(node: JobNode, sealed: Sealed, tally: Tally): Outcome {
+async function ending(
+  { services }: Pass,
+  node: JobNode,
+  sealed: Sealed,
+  pages: readonly PageRecord[],
+  tally: Tally,
+): Promise<Outcome> {
   const changes = { counts: countsOf(tally, true) };
-  const error = failureOfSubtasks(specOf(node), tally);
-  if (!error) return { status: 'SUCCEEDED', changes };
+  const failure = failureOfSubtasks(specOf(node), tally);
+  if (!failure) return { status: 'SUCCEEDED', changes };
+  // A read that only adds detail must not change how the job ends.
+  const first =
+    failure.code !== IN_DOUBT && (await describeFirstFailure(services, sealed, pages).catch(services.report));
+  const error = first ? { ...failure, message: `${failure.message} ${first}` } : failure;
   // After a rerun of chosen subtasks, a retry of the job would run the others too.
   return { status: 'FAILED', error: sealed.narrow ? { ...error, permanent: true } : error, changes };
 }
 
 async function reduce(attempt: Attempt, sealed: Sealed, pages: readonly PageRecord[], tally: Tally): Promise<Outcome> {
   const { services } = attempt.pass;
-  const outcome = ending(attempt.node, sealed, tally);
+  const outcome = await ending(attempt.pass, attempt.node, sealed, pages, tally);
   const host: ReduceHost = {
     async readPage(page) {
       const record = pages[page] as PageRecord;
@@ -81,7 +92,7 @@ async function close(pass: Pass, node: JobNode, job: JobRecord): Promise<Closing
   if (tally.queued) return { again: true };
   const pages = (await readPages(services.store, sealed)).map(({ data }) => data);
   if (pages.some(({ mapping }) => mapping)) return { phase: 'split', work: openLevel };
-  if (!specOf(node).reduce) return ending(node, sealed, tally);
+  if (!specOf(node).reduce) return ending(pass, node, sealed, pages, tally);
   return { phase: 'reduce', work: (attempt) => reduce(attempt, sealed, pages, tally) };
 }
 
