@@ -1,6 +1,7 @@
 import type { Actor, Once } from '../model/access.js';
 import { conflict, Refusal } from '../model/errors.js';
 import { sha256 } from '../model/ids.js';
+import { isObject } from '../model/json.js';
 import type { Payload } from '../model/records.js';
 import { ABSENT } from '../ports/store.js';
 import type { Services } from '../runtime/services.js';
@@ -22,7 +23,7 @@ interface SavedAnswer {
 
 /** A client that builds its request afresh may put the fields in another order. */
 function inOrder(_name: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 

@@ -6,6 +6,7 @@ import type { Construct } from 'constructs';
 import { POOL_LIMITS } from '../model/pool-limits.js';
 import { badProp } from './props.js';
 
+/** An EFS file system that a pool's workers mount. */
 export interface EfsMount {
   readonly fileSystem: IFileSystem;
   /** Sets the folder, and the user as whom the workers reach it. */
@@ -16,6 +17,7 @@ export interface EfsMount {
   readonly readOnly?: boolean | undefined;
 }
 
+/** The workers that Millrace runs on Fargate for a pool. */
 export interface FargateProps {
   /**
    * It must have `millrace` on its path, as one made from Millrace's Dockerfile does. For a private registry use
@@ -68,6 +70,7 @@ export interface FargateProps {
   readonly environment?: Record<string, string> | undefined;
 }
 
+/** The props of `Millrace.addPool`. */
 export interface PoolProps {
   /** @default no workers but those that you start on your own hosts */
   readonly fargate?: FargateProps | undefined;

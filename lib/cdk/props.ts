@@ -29,6 +29,7 @@ export interface RunnerProps {
   readonly layers?: ILayerVersion[] | undefined;
 }
 
+/** The props of the `Millrace` construct. */
 export interface MillraceProps {
   /**
    * Starts the names of the deployment's state machines, functions and secrets: up to 24 letters and digits.
@@ -81,6 +82,7 @@ export interface MillraceProps {
   readonly url?: string | undefined;
 }
 
+/** The props of `Millrace.addProject`. */
 export interface ProjectProps extends RunnerProps {
   /** A `.ts` or `.js` entry file, a folder with `flows.ts` or Azkaban files, or a zip. */
   readonly entry: string;

@@ -1,7 +1,7 @@
 import { failureOf, Refusal } from '../model/errors.js';
 import { type BeginEvent, type ParamsEvent, type PassRef, type RunnerEvent, Signal } from '../model/events.js';
 import { nameKey, projectOfRun } from '../model/ids.js';
-import type { Json, JsonObject } from '../model/json.js';
+import { isObject, type Json } from '../model/json.js';
 import { closeStep } from '../runtime/close-step.js';
 import { workStep } from '../runtime/fan-out/workers.js';
 import { jobStep } from '../runtime/job-step.js';
@@ -12,10 +12,6 @@ import { park } from '../runtime/waiting.js';
 import { getProject } from '../store/projects.js';
 import { getRun } from '../store/runs.js';
 import { createRun, draftRun } from './launch.js';
-
-function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** An execution that a person started, with `{}` or `{"params": ...}`, launches a run and is its first pass. */
 async function launchFromConsole(

@@ -56,3 +56,7 @@ export function encodeJson(value: unknown, name: string, maxBytes: number): stri
 export function decodeJson<T = Json>(text: string | undefined): T | undefined {
   return text === undefined ? undefined : JSON.parse(text);
 }
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

@@ -28,6 +28,7 @@ export const JOB_STATUSES = [
 export type JobStatus = (typeof JOB_STATUSES)[number];
 
 export const FAILURE_ACTIONS = ['finishCurrent', 'cancelImmediately', 'finishPossible'] as const;
+/** What a run does with its other jobs once one has failed. */
 export type FailureAction = (typeof FAILURE_ACTIONS)[number];
 
 /** What a job needs of its parents. TypeScript flows use the first; Azkaban's conditions use all. */

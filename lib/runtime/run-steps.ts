@@ -54,7 +54,7 @@ function failureSummary(run: RunRecord, graph: FlowGraph, jobs: readonly JobReco
 }
 
 /** The one write that ends a run. Returns undefined if the header has changed since `pass` was read. */
-export async function writeEnd(
+async function writeEnd(
   { services, run, runVersion, graph }: Pass,
   jobs: readonly JobRecord[],
 ): Promise<RunRecord | undefined> {

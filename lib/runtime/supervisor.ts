@@ -21,7 +21,7 @@ export interface TimeLimit {
   message: string;
 }
 
-export function timeoutFailure({ message }: Pick<TimeLimit, 'message'>): Failure {
+function timeoutFailure({ message }: Pick<TimeLimit, 'message'>): Failure {
   return { code: 'Timeout', message };
 }
 

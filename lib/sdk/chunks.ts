@@ -14,6 +14,7 @@ export type ErrorPattern = string | (abstract new (...args: never[]) => unknown)
 
 type SkipRule = readonly ErrorPattern[] | ((error: Error & { code?: string }, phase: SkipPhase) => boolean);
 
+/** What a chunk step hands to the jobs after it. */
 export interface ChunkOutput {
   read: number;
   written: number;

@@ -4,6 +4,7 @@ import type { Dispatch } from '../model/subtasks/limits.js';
 import type { Awaitable } from './options.js';
 import type { Placement } from './pool.js';
 
+/** How one subtask ended, as `reduce` sees it. */
 export interface SubtaskResult<Item, Result> {
   id: string;
   item: Stored<Item>;

@@ -47,6 +47,7 @@ type Options<Params, Parents extends After, Always extends boolean, Secret exten
 /** A job with a `when` may be skipped, and then has no output. */
 type OutputOf<Output, Verdict> = [Verdict] extends [never] ? Stored<Output> : Stored<Output> | undefined;
 
+/** A graph of jobs. Each method declares one, and returns it for use in another's `after`. */
 export class Flow<Params = Record<string, string>> {
   readonly [DECLARED]: FlowDeclaration;
 

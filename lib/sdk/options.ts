@@ -36,6 +36,7 @@ export interface ParamsSchema<Params = unknown> {
   parse(input: unknown): Params;
 }
 
+/** The options of `flow`. */
 export interface FlowOptions<Params> extends Placement {
   description?: string;
   /** Without a schema, any parameters are taken, as strings. */

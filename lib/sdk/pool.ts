@@ -41,6 +41,7 @@ export interface PoolOptions {
 /** A symbol in the registry, because a project and the runner may each hold a copy of this module. */
 export const POOL: unique symbol = Symbol.for('millrace.pool');
 
+/** A pool of workers, as `pool` declares it. */
 export interface Pool {
   readonly name: string;
   readonly [POOL]: { options: PoolOptions; origin: Error };

@@ -19,6 +19,7 @@ export type NotifyOptions =
       missed?: Recipients;
     };
 
+/** A time within which a run or one of its jobs must end, and what happens if it does not. */
 export interface Sla {
   /** @default the whole run */
   job?: Job | string;
@@ -33,6 +34,7 @@ export interface Sla {
   to?: Recipients;
 }
 
+/** The days on which a schedule may fire. */
 export interface BusinessCalendar {
   name: string;
   /** @default Monday to Friday */
@@ -46,6 +48,7 @@ export interface BusinessCalendar {
 /** A flow of this project, or its name, or a flow of another project. */
 type Upstream = string | { readonly name: string } | { project: string; flow: string };
 
+/** When a schedule fires, and how it launches its runs. */
 export interface ScheduleOptions<Params = Record<string, string>> {
   /** Quartz's six or seven fields, or Unix's five. */
   cron?: string;

@@ -26,6 +26,7 @@ type Loose = any;
 // biome-ignore lint/suspicious/noConfusingVoidType: it is the return type of the stub
 type Returned<Output> = undefined extends Output ? Output | void : Output;
 
+/** The options of `testFlow`. */
 export interface TestOptions {
   /** Where the clock starts. @default the present */
   now?: Date | string | number;
@@ -33,12 +34,14 @@ export interface TestOptions {
   secrets?: Record<string, string>;
 }
 
+/** How a test launches a run. */
 export interface RunOptions<Params> extends RestartChoices {
   params?: Partial<Params>;
   failureAction?: FailureAction;
   disabled?: Named[];
 }
 
+/** How a test restarts a run. */
 export interface RestartOptions<Params> extends RunOptions<Params> {
   from?: Named[];
   enabled?: Named[];
@@ -52,6 +55,7 @@ export interface TestRun extends RunView {
   log(job: Named): Promise<string>;
 }
 
+/** The time that a flow under test sees. */
 export interface TestClock {
   now(): Date;
   /** Lets time pass, with the retries and timeouts that fall in it. */

@@ -1,6 +1,6 @@
 // Checks the manual, or the pages named: each `ts` sample against the package's declarations, and each link.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { report } from './report.mjs';
@@ -31,7 +31,7 @@ function brokenLinks(page) {
   });
 }
 
-/** Each sample becomes a file inside the package, where `millrace` resolves through `exports` as it does for users. */
+/** The samples become the files of a project that has the package's declarations installed. */
 function typeErrors(folder) {
   const samples = pages.flatMap((page) => {
     const text = read(page);
@@ -43,7 +43,10 @@ function typeErrors(folder) {
   for (const [at, { code }] of samples.entries()) writeFileSync(join(folder, `sample-${at}.ts`), code);
   const compilerOptions = { target: 'es2023', module: 'nodenext', types: ['node'], strict: true, skipLibCheck: true };
   writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
-  execFileSync(process.execPath, ['scripts/types.mjs', 'dist/types'], { stdio: 'inherit' });
+  writeFileSync(join(folder, 'package.json'), JSON.stringify({ type: 'module' }));
+  const installed = join(folder, 'node_modules/millrace');
+  cpSync('package.json', join(installed, 'package.json'));
+  execFileSync(process.execPath, ['scripts/types.mjs', join(installed, 'dist/types')], { stdio: 'inherit' });
   const tsc = ['node_modules/typescript/bin/tsc', '--noEmit', '--pretty', 'false', '-p', folder];
   const { status, stdout, stderr } = spawnSync(process.execPath, tsc, { encoding: 'utf8' });
   const placed = (_, at, line) => `${samples[at].page}:${samples[at].line + Number(line)}`;

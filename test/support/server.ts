@@ -3,7 +3,7 @@ import { createToken } from '../../lib/api/operations/index.js';
 import { startServer } from '../../lib/local/server.js';
 import { openEngine } from './engine.js';
 
-export const ADMIN_TOKEN = 'the-first-admin-token';
+const ADMIN_TOKEN = 'the-first-admin-token';
 
 /** Serves an engine on a free port of loopback until the test ends. It has all that the engine has. */
 export async function serveEngine<Engine extends ReturnType<typeof openEngine>>(engine = openEngine() as Engine) {

@@ -2,6 +2,7 @@ import type { Context } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import * as z from 'zod';
 import { invalid, Refusal } from '../../model/errors.js';
+import { isObject } from '../../model/json.js';
 import { formatBytes } from '../../model/limits.js';
 import { parseJson } from '../json.js';
 import { API_LIMITS } from '../limits.js';
@@ -40,8 +41,7 @@ async function bodyFields(c: Context): Promise<object> {
   if (stray !== undefined) throw invalid(`${stray}: send it in the JSON body, not in the query`, stray);
   const body = await readBody(c, API_LIMITS.requestBytes);
   const fields = body.length === 0 ? {} : parseJson(body, 'The body');
-  if (typeof fields !== 'object' || fields === null || Array.isArray(fields))
-    throw invalid('The body must be a JSON object.');
+  if (!isObject(fields)) throw invalid('The body must be a JSON object.');
   return fields;
 }
 

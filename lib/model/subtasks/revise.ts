@@ -31,7 +31,7 @@ export function applyEdit(page: PageRecord, edit: Edit): PageRecord {
 }
 
 /** The page as its ended job shows it. */
-export function asEnded(page: PageRecord): PageRecord {
+function asEnded(page: PageRecord): PageRecord {
   return remark(page, (mark) => (isOpen(mark) ? 'cancelled' : undefined));
 }
 

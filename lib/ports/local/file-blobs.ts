@@ -1,16 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { syncFolder } from '../../sdk/io/disk.js';
 import type { Blobs } from '../blobs.js';
 
 /** Drafts lie together, where those of a process that died are easy to find. */
 export const BLOB_DRAFTS = '#drafts';
-
-async function syncFolder(path: string): Promise<void> {
-  const folder = await open(path, 'r');
-  await folder.sync().finally(() => folder.close());
-}
 
 export class FileBlobs implements Blobs {
   /** A file costs two syncs of its own, where a record shares one. */

@@ -129,7 +129,7 @@ export async function takeTurn(facts: WorkerFacts, invocation: Invocation): Prom
 }
 
 /** Whether a turn has anything to do. */
-export function needsTurn({ pass, node, item }: WorkerFacts): boolean {
+function needsTurn({ pass, node, item }: WorkerFacts): boolean {
   return isUnsettled(item?.data) || !(item?.data.error || isEnding(pass, node));
 }
 

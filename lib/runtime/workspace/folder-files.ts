@@ -2,11 +2,7 @@ import { constants } from 'node:fs';
 import { lstat, open, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { WorkspaceFile } from '../../ports/index.js';
-
-/** A job that is running may remove a file at any moment. */
-function unlessGone(error: NodeJS.ErrnoException): undefined {
-  if (error.code !== 'ENOENT') throw error;
-}
+import { unlessGone } from '../../sdk/io/disk.js';
 
 async function* read(path: string): AsyncGenerator<Uint8Array> {
   yield* (await open(path, constants.O_RDONLY | constants.O_NOFOLLOW)).createReadStream();

@@ -4,6 +4,7 @@ import { chmod, lstat, mkdir, readdir, readlink, rm, symlink, utimes, writeFile 
 import { dirname, join } from 'node:path';
 import { JobError } from '../../model/errors.js';
 import type { Blobs } from '../../ports/blobs.js';
+import { unlessGone } from '../../sdk/io/disk.js';
 import type { Changes, Piece } from './changes.js';
 import { type Content, PackWriter, unpack } from './packs.js';
 
@@ -17,20 +18,15 @@ type Listing = Map<string, BigIntStats>;
 /** `stats` is left out if they cannot vouch for the content. */
 type Packed = { content: Content; stats: BigIntStats | undefined };
 
-/** A job that is still running may remove a file while it is being looked at. */
-function ifGone(error: NodeJS.ErrnoException): undefined {
-  if (error.code !== 'ENOENT') throw error;
-}
-
 async function list(root: string, below = '', listing: Listing = new Map()): Promise<Listing> {
-  const names = (await readdir(join(root, below)).catch(ifGone)) ?? [];
+  const names = (await readdir(join(root, below)).catch(unlessGone)) ?? [];
   if (listing.size + names.length > MOST_WORKSPACE_ENTRIES) {
     const message = `The workspace holds more than ${MOST_WORKSPACE_ENTRIES} files and folders. Remove or archive some before the job ends.`;
     throw new JobError('WorkspaceTooLarge', message, { permanent: true });
   }
   const found = await Promise.all(
     names.map(
-      async (name) => [below + name, await lstat(join(root, below, name), { bigint: true }).catch(ifGone)] as const,
+      async (name) => [below + name, await lstat(join(root, below, name), { bigint: true }).catch(unlessGone)] as const,
     ),
   );
   for (const [path, stats] of found) {
@@ -103,7 +99,7 @@ export class WorkFolder {
         const before = this.packed.get(path);
         const content = isUnchanged(before?.stats, stats)
           ? before?.content
-          : await writer.add(full, before?.content).catch(ifGone);
+          : await writer.add(full, before?.content).catch(unlessGone);
         if (!content) continue;
         packed.set(path, { content, stats: stats.ctimeMs < quietSince ? stats : undefined });
         changes.set(path, {

@@ -3,7 +3,7 @@ import { open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import pMap from 'p-map';
 import type { Blobs } from '../../ports/blobs.js';
-import { beginsWith, type Prefix } from '../../sdk/io/prefix.js';
+import { beginsWith, type Prefix, writeAt } from '../../sdk/io/disk.js';
 import { readBlob } from '../../store/payloads.js';
 import type { Piece } from './changes.js';
 
@@ -71,13 +71,7 @@ export async function unpack(blobs: Blobs, folder: string, files: [path: string,
       for (const { path, position, piece } of places) {
         const file = await open(path, 'r+');
         const [, offset, length] = piece;
-        try {
-          // A full disk first shows as a short write.
-          for (let done = 0; done < length; )
-            done += (await file.write(bytes, offset + done, length - done, position + done)).bytesWritten;
-        } finally {
-          await file.close();
-        }
+        await writeAt(file, bytes.subarray(offset, offset + length), position).finally(() => file.close());
       }
     },
     { concurrency: PACKS_AT_ONCE },

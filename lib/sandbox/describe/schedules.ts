@@ -1,6 +1,7 @@
 import { fillParams } from '../../model/cron/template.js';
 import { nextTime, timingOf } from '../../model/cron/timing.js';
 import { type Problem, problemAt, Refusal } from '../../model/errors.js';
+import { isObject } from '../../model/json.js';
 import { resolveParams } from '../../model/params.js';
 import type { ScheduleSpec } from '../../model/schedule-spec.js';
 import type { FlowSpec } from '../../model/spec.js';
@@ -16,22 +17,18 @@ const PLAIN_OPTIONS = [
   ...['overlap', 'pipelineLevel', 'catchUp', 'calendar', 'onHoliday', 'deadline'],
 ];
 
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 function listOf(value: unknown, each: (item: unknown) => unknown = (item) => item): unknown[] | undefined {
   return value === undefined ? undefined : (Array.isArray(value) ? value : [value]).map(each);
 }
 
 function nameOf(named: unknown): unknown {
-  return isRecord(named) ? named.name : named;
+  return isObject(named) ? named.name : named;
 }
 
 export function describeAlerts(options: OptionReader): Pick<FlowSpec, 'notify' | 'sla'> {
   const notify = options.value('notify');
-  const lists = isRecord(notify) ? Object.entries(notify) : [['failure', notify]];
-  const rule = (sla: unknown): unknown => (isRecord(sla) ? { ...sla, job: nameOf(sla.job), to: listOf(sla.to) } : sla);
+  const lists = isObject(notify) ? Object.entries(notify) : [['failure', notify]];
+  const rule = (sla: unknown): unknown => (isObject(sla) ? { ...sla, job: nameOf(sla.job), to: listOf(sla.to) } : sla);
   return {
     notify: notify === undefined ? undefined : Object.fromEntries(lists.map(([event, to]) => [event, listOf(to)])),
     sla: listOf(options.value('sla'), rule) as FlowSpec['sla'],
@@ -50,7 +47,7 @@ export function describeSchedules(
       problems.push(problemAt(source, `Schedule "${name}": ${message}`)),
     );
     const upstream = (other: unknown): unknown =>
-      isRecord(other) && 'flow' in other ? other : { flow: nameOf(other) };
+      isObject(other) && 'flow' in other ? other : { flow: nameOf(other) };
     const schedule = {
       name,
       ...Object.fromEntries(PLAIN_OPTIONS.map((option) => [option, options.value(option)])),

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import pMap from 'p-map';
 import { glob } from 'tinyglobby';
 import { JobError } from '../../model/errors.js';
+import { isObject } from '../../model/json.js';
 import { formatBytes } from '../../model/limits.js';
 import { POOL_LIMITS } from '../../model/pool-limits.js';
 import type { OutputFile } from '../../model/pools.js';
@@ -60,7 +61,7 @@ export async function fetchFiles(scope: EntryScope<object>, { call }: { call: Jo
   const { inputFiles = {}, outputFiles = [] } = options;
   const rules = [typeof outputFiles === 'function' ? await outputFiles(ctx) : outputFiles].flat().map(ruleOf);
   const inputs = typeof inputFiles === 'function' ? await inputFiles(ctx) : inputFiles;
-  if (typeof inputs !== 'object' || inputs === null || Array.isArray(inputs))
+  if (!isObject(inputs))
     refuse('inputFiles', "it must give addresses by path, as in { 'in.csv': 's3://bucket/in.csv' }.");
   checkCount('inputFiles', Object.keys(inputs).length);
   const fetchOne = async ([path, address]: [string, string | URL]): Promise<void> => {

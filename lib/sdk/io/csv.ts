@@ -3,6 +3,7 @@ import { checkOptions, isDelimiter, isFlag, isNames, isSchema, isText, type Sche
 import { type Reader, readerOf } from './reader.js';
 import { type FileWriter, fileWriter, type Target } from './writer.js';
 
+/** The options of `readCsv`. */
 export interface ReadCsvOptions<Row = unknown> {
   /** A zod object. Cells become the numbers, dates and booleans that it asks for, and a bad one names its place. */
   schema?: Schema<Row>;
@@ -43,6 +44,7 @@ export function readCsv<Row = Record<string, string>>(
   });
 }
 
+/** The options of `writeCsv`. */
 export interface WriteCsvOptions {
   /** The fields to write, in order. @default those of the first row; a later row may have no others */
   columns?: readonly string[];

@@ -4,21 +4,10 @@ import { basename, dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Json } from '../../model/json.js';
 import { fileError } from './address.js';
-import { beginsWith, type Prefix } from './prefix.js';
+import { beginsWith, type Prefix, syncFolder, writeAt } from './disk.js';
 import { outputChanged, type Sink } from './sink.js';
 
 const BUFFER_BYTES = 1024 * 1024;
-
-async function writeAt(file: FileHandle, bytes: Buffer, offset: number): Promise<void> {
-  for (let done = 0; done < bytes.length; )
-    done += (await file.write(bytes, done, bytes.length - done, offset + done)).bytesWritten;
-}
-
-async function syncFolder(folder: string): Promise<void> {
-  if (process.platform === 'win32') return;
-  const handle = await open(folder);
-  await handle.sync().finally(() => handle.close());
-}
 
 /**
  * Each opening puts a new file in the old one's place. A worker that froze and lost its lease may thaw with the old

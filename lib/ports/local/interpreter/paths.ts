@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../../model/json.js';
+import { isObject, type Json, type JsonObject } from '../../../model/json.js';
 
 /** A definition uses something that Millrace never emits. */
 export class OutsideDialect extends Error {
@@ -15,10 +15,6 @@ export class StatesError {
 
 /** Reads a value from a state's input, or from the context object. */
 export type Reader = (input: Json, context: JsonObject) => Json;
-
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 const CONTEXT_PATHS = ['$$.Execution.Id', '$$.Task.Token', '$$.Map.Item.Value'];
 
