@@ -52,7 +52,8 @@ export class Records {
     const isHeader = ({ pk }: Row): number => Number(pk.endsWith('/runs'));
     for (const row of rows.sort((a, b) => isHeader(b) - isHeader(a))) {
       const { pk, sk, data, before } = row;
-      this.world.trace?.(`stores ${pk} ${sk}`, data);
+      // A pool worker's record holds the load of the real machine.
+      this.world.trace?.(`stores ${pk} ${sk}`, pk.startsWith('#pool') ? undefined : data);
       this.noteLease(row);
       if (isHeader(row)) this.checkRun(data as RunRecord, before?.data as RunRecord);
       else if (sk.startsWith('job/')) this.checkJob(row);
