@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { killRun } from '../../lib/control/controls.js';
+import { replacePass } from '../../lib/control/passes.js';
 import { tendRun } from '../../lib/control/tend.js';
 import { systemClock } from '../../lib/ports/clock.js';
 import { unfinishedRuns } from '../../lib/store/runs.js';
@@ -104,6 +105,33 @@ test('code does not start under a lease that was settled while its worker slept'
 test('a fan-out that is cut short in its reduce counts its subtasks', async () => {
   const { job } = await runWith(WORK["reduce's output"], { storing: longOutage });
   expect(job).toMatchObject({ status: 'FAILED', counts: { total: 1, succeeded: 1, queued: 0 } });
+});
+
+test('a worker that comes late to a fan-out that has ended runs no subtask', async () => {
+  const files = channel();
+  let isFirst = true;
+  const engine = openEngine({
+    adapt: (ports) => ({
+      ...ports,
+      store: Object.create(ports.store, {
+        write: {
+          async value(writes, options) {
+            if (isFirst && writes[0]?.put?.sk === 'worker') {
+              isFirst = false;
+              const [run] = await unfinishedRuns(ports.store, 'test');
+              await replacePass(engine.services, run, (header) => ({ ...header, stopping: 'kill' }));
+              await engine.ended(run);
+            }
+            return ports.store.write(writes, options);
+          },
+        },
+      }),
+    }),
+  });
+  await engine.register(`${files.prelude} f.fanOut('charge', { split: () => [1], each: () => note('charged') });`);
+  const { status } = await engine.run('f');
+  await engine.drain();
+  expect({ status, ran: files.noted() }).toEqual({ status: 'KILLED', ran: [] });
 });
 
 test.each(['', "partitions: () => ['only'],"])(

@@ -73,6 +73,8 @@ export class Witness {
   private checkOrder({ plan, job }: Effect, run: RunRecord, what: string): void {
     const { records } = this.world;
     if (run.ended) this.world.broke('order', `${what} began after its run had ended`);
+    if (records.job(run, job.name)?.status !== 'RUNNING')
+      this.world.broke('order', `${what} began in a job that is not running`);
     for (const parent of parentsOf(plan, job)) {
       // The jobs inside an embedded flow that never opened take its status later.
       if (parent.enclosing && !records.job(run, parent.enclosing.name)?.attempts) continue;

@@ -17,7 +17,7 @@ import { specOf } from './list.js';
 import { openAttempt, openLevel } from './open.js';
 import { restartFanOut } from './restart.js';
 import { failureOfSubtasks } from './verdict.js';
-import { isEnding, isUnsettled } from './workers.js';
+import { failWorkers, isEnding, isUnsettled } from './workers.js';
 
 async function ending(
   { services }: Pass,
@@ -81,6 +81,8 @@ async function close(pass: Pass, node: JobNode, job: JobRecord): Promise<Closing
   const changes = { counts: countsOf(tally, true) };
   const error = workers.find((worker) => worker?.error)?.error;
   if (isEnding(pass, node)) return { status: 'KILLED', changes };
+  if (error && workers.some((worker) => !worker?.error))
+    return (await failWorkers(services, sealed, error)) ? close(pass, node, job) : { again: true };
   if (error) {
     const doubt = changes.counts.inDoubt > 0 ? failureOfSubtasks(specOf(node), tally) : undefined;
     return {

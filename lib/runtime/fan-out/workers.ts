@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { type Hold, mustStop, mustWindDown } from '../../model/admission.js';
 import { type Failure, failureOf, JobError } from '../../model/errors.js';
 import { type PassRef, Signal } from '../../model/events.js';
@@ -7,10 +8,10 @@ import type { JobRecord } from '../../model/records.js';
 import { type Sealed, sealedOf, type WorkerRecord } from '../../model/subtasks/records.js';
 import { ABSENT, type Item } from '../../ports/store.js';
 import { jobKey } from '../../store/jobs.js';
-import { workerKey } from '../../store/subtasks.js';
+import { READS_AT_ONCE, workerKey } from '../../store/subtasks.js';
 import { Attempt } from '../attempt.js';
 import { isLive, LeaseLost, newLease, Tenure } from '../lease.js';
-import { enterPass, type Invocation, type Pass } from '../pass.js';
+import { enterPass, type Invocation, type Pass, readPass } from '../pass.js';
 import { enqueue, isWaiting, poolFor, queueFailure } from '../pools/dispatch.js';
 import type { Services } from '../services.js';
 import { held, wake } from '../waiting.js';
@@ -37,12 +38,28 @@ export function isUnsettled(record: WorkerRecord | undefined): boolean {
   return record !== undefined && (record.lease !== undefined || record.pages.length > 0 || record.files !== undefined);
 }
 
+function isMapping(job: JobRecord | undefined): job is JobRecord {
+  return job?.open === true && !job.lease;
+}
+
+/** Gives every idle worker the error, so that none begins a turn as the job fails. False if one is not idle. */
+export async function failWorkers({ store }: Services, sealed: Sealed, error: Failure): Promise<boolean> {
+  const fail = async (worker: number): Promise<boolean> => {
+    const key = workerKey(sealed, worker);
+    const { data = FRESH, version = ABSENT } = (await store.get<WorkerRecord>(key)) ?? {};
+    if (isUnsettled(data)) return false;
+    return Boolean(data.error) || store.write([{ put: key, data: { ...data, error }, expect: version }]);
+  };
+  const workers = Array.from({ length: sealed.workers }, (_, worker) => worker);
+  return (await pMap(workers, fail, { concurrency: READS_AT_ONCE })).every(Boolean);
+}
+
 /** Undefined if the job has no work for such a worker now. */
 export async function readWorker(pass: Pass, node: JobNode, worker: number): Promise<WorkerFacts | undefined> {
   const { store } = pass.services;
   const job = (await store.get<JobRecord>(jobKey(pass.run.id, node.index)))?.data;
   const sealed = sealedOf(job);
-  if (!job?.open || job.lease || !sealed || worker >= sealed.workers) return undefined;
+  if (!isMapping(job) || !sealed || worker >= sealed.workers) return undefined;
   return { pass, node, job, sealed, worker, item: await store.get<WorkerRecord>(workerKey(sealed, worker)) };
 }
 
@@ -115,7 +132,16 @@ export async function takeTurn(facts: WorkerFacts, invocation: Invocation): Prom
   const release = (end: Partial<WorkerRecord>): Promise<unknown> =>
     tenure.update((last) => ({ record: { ...last, ...end, lease: undefined, inFlight: [] } }), { deferSync: true });
   try {
-    const attempt = new Attempt({ pass, node, job, tenure, invocation, logPart: `worker-${worker}` });
+    // Whoever ends the job has either seen this lease, or has written what is read here.
+    const [fresh, latest] = await Promise.all([
+      readPass(services, pass.run.id),
+      services.store.get<JobRecord>(jobKey(pass.run.id, node.index)),
+    ]);
+    if (!isMapping(latest?.data) || sealedOf(latest.data)?.ledger !== sealed.ledger) {
+      await release({});
+      return false;
+    }
+    const attempt = new Attempt({ pass: fresh, node, job, tenure, invocation, logPart: `worker-${worker}` });
     const { again, resume, error = before.error } = await perform(attempt, worker);
     await release({ resume, error, files: undefined, finished: invocation.seat && !again });
     await wake(services, pass.run.id, { on: 'worker', job: node.index, worker });
