@@ -8,6 +8,7 @@ import * as z from 'zod';
 import { parseServer } from '../../lib/api/address.js';
 import { download } from '../../lib/api/download.js';
 import { answerFile } from '../../lib/api/http/files.js';
+import { linkLargeAnswers } from '../../lib/api/http/large-answers.js';
 import { killRun, launchRun, listProjects, listRuns, showProject } from '../../lib/api/operations/index.js';
 import { RemoteClient } from '../../lib/api/remote-client.js';
 import { connectRemotely } from '../../lib/cli/remote-connection.js';
@@ -107,16 +108,16 @@ test('a deploy goes by presigned upload without the token, and sends an unchange
 test.each([
   ['directly', openEngine, 3, '계좌 "a"_.csv'],
   ['directly where there are links', engineWithLinks, 3, '계좌 "a"_.csv'],
-  ['by a link when it is large', engineWithLinks, 4 * 2 ** 20, 'download'],
+  ['by a link when it is large', engineWithLinks, 5 * 2 ** 20, 'download'],
 ])('a file is downloaded %s', async (_, open, length, name) => {
   const { services } = await open();
   async function* body() {
     yield 'é';
     yield Buffer.alloc(length, 'x');
   }
-  const app = new Hono().get('*', (c) =>
-    answerFile(c, services, { name: '계좌 "a"\n.csv', type: 'text/csv', body: body() }),
-  );
+  const app = new Hono();
+  if (services.blobs.links) app.use(linkLargeAnswers(services, services.blobs.links));
+  app.get('*', (c) => answerFile(c, services, { name: '계좌 "a"\n.csv', type: 'text/csv', body: body() }));
   const base = await listen(getRequestListener(app.fetch));
   const operation = { method: 'get', path: '/file', input: z.object({}), output: download };
   const file = await new RemoteClient({ base, token: 't' }).call(operation, {});
