@@ -8,7 +8,7 @@ import { putRun } from '../../lib/store/runs.js';
 import { sweep } from '../../lib/sweep/sweep.js';
 import { engineWith, median, report, timed } from '../support.js';
 
-// Lists read headers alone, so the stored runs are copies of one real run's header. One in 100 has failed.
+// Lists read headers alone, so the stored runs are copies of one real run's header. One in ten has failed.
 const SIZES = [1000, Number(process.env.RUNS ?? 1_000_000)];
 const BATCH = 2000;
 
@@ -22,7 +22,7 @@ const model = await awaitEnd(services, (await call(launchRun, { project, flow: '
 const newId = sortableIds(Date.now, Math.random);
 
 function copy(n: number): RunRecord {
-  const ended = { status: n % 100 === 0 ? 'FAILED' : 'SUCCEEDED', at: Date.now() } as const;
+  const ended = { status: n % 10 === 0 ? 'FAILED' : 'SUCCEEDED', at: Date.now() } as const;
   return { ...model, id: runIdOf(project, newId()), ended };
 }
 

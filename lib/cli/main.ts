@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { Refusal } from '../model/errors.js';
+import { DISK_FULL, isDiskFull, Refusal } from '../model/errors.js';
 import { EXIT } from './exit-codes.js';
 import { printError, printJson } from './output.js';
 import { accessCommands } from './usage/access.js';
@@ -35,6 +35,7 @@ function explain(error: unknown, asJson: boolean): number {
     if (asJson) printJson({ error: { code: 'InvalidUsage', message: error.message.replace(/^error: /, '') } });
     return EXIT.badInput;
   }
+  if (isDiskFull(error)) return explain(new Refusal('invalid', 'DiskFull', DISK_FULL), asJson);
   if (!(error instanceof Refusal)) throw error;
   printError(error.message);
   if (asJson) printJson({ error: { code: error.code, message: error.message }, ...error.details });

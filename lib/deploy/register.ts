@@ -6,6 +6,7 @@ import { conflict, type Problem, refuseOnErrors } from '../model/errors.js';
 import { FlowGraph } from '../model/graph.js';
 import { sha256 } from '../model/ids.js';
 import { unknownPools } from '../model/pools.js';
+import { recipientSecrets } from '../model/recipients.js';
 import type { ProjectRecord } from '../model/records.js';
 import type { FlowSpec, Manifest } from '../model/spec.js';
 import type { Blobs } from '../ports/blobs.js';
@@ -101,7 +102,7 @@ export async function activateVersion(
 
 /** Stores a flow and creates its machine. Users see neither until a version that names them is current. */
 export async function deployFlow(
-  { blobs, machines }: Services,
+  { blobs, machines, secrets }: Services,
   project: string,
   flow: FlowSpec,
 ): Promise<ProjectRecord['flows'][number]> {
@@ -109,6 +110,7 @@ export async function deployFlow(
   const [spec, machine] = await Promise.all([
     storeSpec(blobs, project, flow),
     machines.publish(project, flow.name, definition),
+    secrets.declare?.([...(flow.projectSecrets ?? []), ...recipientSecrets([flow.notify, flow.sla, flow.schedules])]),
   ]);
   return { name: flow.name, spec, machine };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { cp, lstat, mkdir, open, readdir, realpath, rename, rm } from 'node:fs/promises';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import Database from 'libsql';
 import pMap from 'p-map';
 import { invalid, messageOf, Refusal } from '../model/errors.js';
@@ -43,16 +43,20 @@ async function copyTree(from: string, to: string): Promise<void> {
   }
 }
 
+function runOn(file: string, sql: string): void {
+  const db = new Database(file);
+  try {
+    db.exec(sql);
+  } finally {
+    db.close();
+  }
+}
+
 async function snapshot(file: string, copy: string): Promise<void> {
   if (!existsSync(file)) return;
-  const [source, target] = [new Database(file), (): Database.Database => new Database(copy)];
-  try {
-    source.exec(`PRAGMA busy_timeout = 30000; VACUUM INTO '${copy.replaceAll("'", "''")}'`);
-  } finally {
-    source.close();
-  }
+  runOn(file, `PRAGMA busy_timeout = 30000; VACUUM INTO '${copy.replaceAll("'", "''")}'`);
   // The copy comes out with a rollback journal, under which readers would block a server.
-  target().exec('PRAGMA journal_mode = WAL').close();
+  runOn(copy, 'PRAGMA journal_mode = WAL');
   await sync(copy);
 }
 
@@ -69,7 +73,7 @@ async function copyData<T>(from: string, to: string, finish: (draft: string) => 
     for (const name of ['blobs', 'workspaces']) await copyTree(join(from, name), join(draft, name));
     const result = await finish(draft);
     await sync(draft);
-    await rename(draft, join(dirname(draft), basename(resolve(to))));
+    await rename(draft, to);
     await sync(dirname(draft));
     return result;
   } catch (error) {
@@ -102,8 +106,8 @@ export interface Held {
 
 async function holdAll({ store, clock }: Services, by: string): Promise<Held> {
   const runs = await liveRuns(store, {});
-  for (const id of runs)
-    await updateRun(store, id, (run) => (run.stopping || run.windingDown ? undefined : { ...run, paused: true }));
+  // A pause would let queued jobs and open fan-outs go on.
+  for (const id of runs) await updateRun(store, id, (run) => ({ ...run, stopping: 'force', paused: undefined }));
   const schedules = (await allSchedules(store)).filter(({ data }) => !data.paused);
   for (const { data, version } of schedules)
     await store.write([putSchedule({ ...data, paused: { by, at: clock.now() }, nextAt: undefined }, version)]);
@@ -118,7 +122,7 @@ async function holdAll({ store, clock }: Services, by: string): Promise<Held> {
 }
 
 /** A backup knows nothing of the work done since, and would do it again. So all that starts by itself is held. */
-export function restore(backup: string, data: string, by: string): Promise<Held> {
+export async function restore(backup: string, data: string, by: string): Promise<Held> {
   mustHaveData(backup);
   return copyData(backup, data, (draft) => {
     const { services, close } = openLocal({ data: draft });

@@ -10,10 +10,11 @@ import { lazyStore } from '../ports/local/lazy-store.js';
 import { LocalMachines } from '../ports/local/machines.js';
 import { localMessenger } from '../ports/local/messenger.js';
 import { LockPresence } from '../ports/local/presence.js';
-import { environmentSecrets } from '../ports/local/secrets.js';
+import { EnvironmentSecrets } from '../ports/local/secrets.js';
 import { SqliteStore } from '../ports/local/sqlite-store.js';
 import { createServices, type Services } from '../runtime/services.js';
 import { SharedWorkspaces } from '../runtime/workspace/shared.js';
+import { memoryLimit } from '../sandbox/memory-guard.js';
 import { readBlob } from '../store/payloads.js';
 import { bundleKey } from '../store/projects.js';
 import { StepGate } from './step-gate.js';
@@ -59,6 +60,7 @@ export function makeDataFolder(data: string): void {
 
 export function openLocal(options: LocalOptions): LocalEngine {
   const data = resolve(options.data);
+  const memory = memoryLimit();
   makeDataFolder(data);
   let closed = false;
   const {
@@ -74,6 +76,8 @@ export function openLocal(options: LocalOptions): LocalEngine {
   const workbench = options.workbench ?? new LocalWorkbench(join(data, 'cache'));
   workbench.readZip = (project, digest) => readBlob(blobs, bundleKey(project, digest));
   const workspaces = new SharedWorkspaces(join(data, 'workspaces'), workbench.bundles);
+  const secrets = new EnvironmentSecrets(store);
+  workbench.sandbox.limitMemory(memory);
   const ports = adapt({
     store,
     tokens,
@@ -82,8 +86,8 @@ export function openLocal(options: LocalOptions): LocalEngine {
     clock,
     report,
     workspaces,
-    sandbox: workbench.sandbox,
-    secrets: environmentSecrets,
+    sandbox: secrets.hiddenIn(workbench.sandbox),
+    secrets,
     messenger: localMessenger(process.env),
     host: { name: 'local', folder: join(data, 'pools') },
     random: Math.random,

@@ -89,6 +89,12 @@ export class JobError extends Error {
   }
 }
 
+export const DISK_FULL = 'Millrace cannot write to its data folder: the disk is full, or is failing.';
+
+export function isDiskFull(error: unknown): boolean {
+  return /^(ENOSPC|EDQUOT|EFBIG|SQLITE_FULL|SQLITE_IOERR_(WRITE|SHMSIZE))$/.test(String(Object(error).code));
+}
+
 export function messageOf(thrown: unknown): string {
   if (typeof thrown !== 'object' || thrown === null) return String(thrown);
   const { message, cause } = thrown as Partial<Error>;

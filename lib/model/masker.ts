@@ -1,6 +1,8 @@
+import { LIMITS } from './limits.js';
 import type { Failure } from './errors.js';
 
 const MASK = '***';
+const SHORTEST_PIECE = 3;
 
 /** Keeps secrets out of logs and errors, as typed and as JSON or a URL would spell them. */
 export class Masker {
@@ -25,12 +27,24 @@ export class Masker {
     return this.spellings.reduce((masked, spelling) => masked.replaceAll(spelling, MASK), text);
   }
 
+  /** For text that was cut to `length`, perhaps inside a secret, whose first half would not be recognised. */
+  maskCut(text: string, length: number): string {
+    let masked = this.mask(text);
+    if (text.length < length) return masked;
+    // More may have been added after the cut.
+    for (const spelling of this.spellings)
+      for (let kept = Math.min(spelling.length - 1, length); kept >= SHORTEST_PIECE; kept--)
+        masked = masked.replaceAll(spelling.slice(0, kept), MASK);
+    return masked;
+  }
+
   maskFailure(failure: Failure): Failure {
     return {
       ...failure,
       code: this.mask(failure.code),
-      message: this.mask(failure.message),
-      stack: failure.stack && this.mask(failure.stack),
+      message: this.maskCut(failure.message, LIMITS.errorMessageLength),
+      // A stack quotes a message, which may have been cut already.
+      stack: failure.stack && this.maskCut(failure.stack, LIMITS.errorMessageLength),
     };
   }
 

@@ -30,3 +30,8 @@ export function mergeNotify(flow: Notify | undefined, own: Notify | undefined): 
 export function toldOfMisses(notify: Notify | undefined): string[] {
   return notify?.missed ?? (notify?.failure?.length ? notify.failure : (notify?.firstFailure ?? []));
 }
+
+/** The secrets that the recipients in a flow's or a schedule's options name. */
+export function recipientSecrets(options: unknown): string[] {
+  return [...JSON.stringify(options).matchAll(/"secret:([A-Za-z_]\w*)"/g)].map(([, name]) => name as string);
+}

@@ -56,6 +56,8 @@ export interface Workspaces {
 
 export interface Secrets {
   get(project: string, name: string): Promise<string | undefined>;
+  /** Says that these names are secrets, where jobs could otherwise see them. */
+  declare?(names: readonly string[]): Promise<void>;
   /** Tells a user where to put a secret that is missing. */
   whereToSet(project: string, name: string): string;
 }

@@ -76,6 +76,16 @@ export class JobThread {
     return this.turns.runningMs;
   }
 
+  get activeMs(): number {
+    return this.worker.performance.eventLoopUtilization().active;
+  }
+
+  /** Ends the thread as a crash would, with this as the cause. */
+  evict(failure: Failure): Promise<void> {
+    this.crash = failure;
+    return this.end();
+  }
+
   /** Waking a thread costs more than a quick call does, so several are sent in one message. */
   serve(calls: Call[]): void {
     this.sent = calls.map(({ request, settle }) => ({ request, settle, turn: this.nextTurn++ }));

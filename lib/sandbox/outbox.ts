@@ -1,4 +1,5 @@
 const MOST_UNREAD = 4 * 1024 * 1024;
+const LONGEST_PIECE = 1024 * 1024;
 
 /** A message costs memory beyond its text. */
 const MESSAGE_WEIGHT = 1024;
@@ -17,7 +18,19 @@ export class Outbox {
     private readonly send: (text: string) => void,
   ) {}
 
+  /** One huge print goes in pieces, so that the limit of a log holds for it too. */
   write(text: string): void {
+    let from = 0;
+    while (text.length - from > LONGEST_PIECE) {
+      const splitsPair = (text.codePointAt(from + LONGEST_PIECE - 1) as number) > 0xffff;
+      const end = from + LONGEST_PIECE - Number(splitsPair);
+      this.sendPiece(text.slice(from, end));
+      from = end;
+    }
+    this.sendPiece(from === 0 ? text : text.slice(from));
+  }
+
+  private sendPiece(text: string): void {
     for (let backlog = Atomics.load(this.unread, 0); backlog >= MOST_UNREAD; backlog = Atomics.load(this.unread, 0)) {
       Atomics.wait(this.unread, 0, backlog, 10);
     }

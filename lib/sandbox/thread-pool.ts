@@ -1,12 +1,12 @@
-import { availableParallelism, totalmem } from 'node:os';
+import { availableParallelism } from 'node:os';
 import type { Failure } from '../model/errors.js';
 import type { SandboxCall } from '../ports/sandbox.js';
 import { type Call, JobThread, type ThreadEvents } from './job-thread.js';
+import { MEMORY } from './memory-guard.js';
 import { errorFrom, type Result } from './protocol.js';
 
 const CORES = availableParallelism();
 const THREAD_BYTES = 32 * 1024 * 1024;
-const MEMORY = Math.min(totalmem(), process.constrainedMemory() || totalmem());
 const MOST_THREADS = Math.max(4, Math.min(1000, Math.floor(MEMORY / 2 / THREAD_BYTES)));
 
 /** One core is left to the runtime, which has more to do for a quick call than its thread has. */
@@ -55,6 +55,10 @@ export class ThreadPool {
     private readonly folder: string,
     private readonly env: NodeJS.ProcessEnv,
   ) {}
+
+  get working(): JobThread[] {
+    return [...this.busy];
+  }
 
   call(request: SandboxCall): Promise<unknown> {
     return new Promise((resolve, reject) => {

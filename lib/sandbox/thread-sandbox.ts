@@ -2,12 +2,14 @@ import type { CommandLine } from '../model/spec.js';
 import type { Sandbox, SandboxCall, Supervision } from '../ports/sandbox.js';
 import { jobEnvironment } from './environment.js';
 import { exec } from './exec.js';
+import { guardMemory } from './memory-guard.js';
 import { ProcessTree } from './process-tree.js';
 import { ThreadPool } from './thread-pool.js';
 
 /** The sandbox on worker threads and child processes, the same on Lambda, on a pool's worker and on a laptop. */
 export class ThreadSandbox implements Sandbox {
   private readonly pools = new Map<string, ThreadPool>();
+  private stopGuarding: (() => void) | undefined;
 
   /** `program` is the built `thread.ts`; `folderOf` unpacks a bundle. */
   constructor(
@@ -28,7 +30,13 @@ export class ThreadSandbox implements Sandbox {
     return new ProcessTree(tag).end(0);
   }
 
+  /** For a process that must outlive its jobs. */
+  limitMemory(bytes: number): void {
+    this.stopGuarding ??= guardMemory(bytes, () => [...this.pools.values()].flatMap((pool) => pool.working));
+  }
+
   async close(): Promise<void> {
+    this.stopGuarding?.();
     await Promise.all([...this.pools.values()].map((pool) => pool.close()));
   }
 

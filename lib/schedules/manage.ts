@@ -2,6 +2,7 @@ import { draftRun } from '../control/launch.js';
 import { nextDue, upcoming } from '../model/cron/calendar.js';
 import { timingOf } from '../model/cron/timing.js';
 import { conflict, invalid } from '../model/errors.js';
+import { recipientSecrets } from '../model/recipients.js';
 import { checkSchedule, noFutureTime } from '../model/schedule-check.js';
 import { SCHEDULE_LIMITS } from '../model/schedule-limits.js';
 import type { ScheduleOptions } from '../model/schedule-spec.js';
@@ -124,6 +125,7 @@ export function saveSchedule(
       typeof given === 'function' ? given((before ?? (await getSchedule(services.store, ref)).data).options) : given;
     await checkAgainstFlow(services, ref, options);
     if (!before) await checkRoom(services, ref);
+    await services.secrets.declare?.(recipientSecrets([options.notify, options.sla]));
     return withOptions(before, { ...refOf(ref), options, savedAt: services.clock.now(), savedBy: by });
   });
 }

@@ -39,7 +39,9 @@ tick.schedule('often', { cron: '0/2 * * * * ?', catchUp: 'all', overlap: 'allow'
 const FLOWS = ['diamond', 'diamond', 'spread', 'copy'];
 const CLIENTS = 3;
 const FIRE_MS = 2000;
-const LONGEST_BUSY_MS = 900;
+const LONGEST_START_MS = 400;
+const MOST_LAUNCHES = 16;
+const LONGEST_WAIT_MS = 100;
 const SETTLE_MS = 90_000;
 
 export interface Tally {
@@ -79,14 +81,15 @@ class Trial {
   }
 
   async round(number: number, random: () => number): Promise<void> {
-    const [early, beside, moment] = [random() < 0.1, random() < 0.15, random()];
+    const [early, beside, moment] = [random() < 0.1 && number > 0, random() < 0.15, random()];
+    const enough = this.launched.size + Math.ceil(random() * MOST_LAUNCHES);
     const server = startServing(this.command, this.folder, number === 0 ? ['flows.ts', '--project', 'p'] : []);
     const args = ['run', 'flows.ts', 'diamond', '--project', 'p', '-p', `n=beside-${number}`];
     const others = beside ? [startCommand(this.command, this.folder, args)] : [];
-    // Some die as they start up.
-    if (!early || number === 0) await server.firstLine;
     const clients = Array.from({ length: CLIENTS }, (_, client) => this.keepAsking(server, client).catch(() => {}));
-    await delay(moment * LONGEST_BUSY_MS + (number === 0 ? LONGEST_BUSY_MS : 0));
+    // Some die as they start up. The others get as far on a slow machine as on a quick one.
+    while (!early && this.launched.size < enough && server.child.exitCode === null) await delay(2);
+    await delay(moment * (early ? LONGEST_START_MS : LONGEST_WAIT_MS));
     if (server.child.exitCode !== null) this.broken.push(`Round ${number}: the server ended by itself.`);
     for (const { child } of [server, ...others]) child.kill('SIGKILL');
     await Promise.all([...clients, ...[server, ...others].map(({ exited }) => exited)]);
@@ -113,19 +116,20 @@ class Trial {
     if (client === 0) for (const [n, flow] of this.unanswered) await this.launch(server, n, flow);
     for (;;) {
       const n = String(this.serial++);
-      await this.launch(server, n, FLOWS[Number(n) % FLOWS.length] as string);
+      const run = await this.launch(server, n, FLOWS[Number(n) % FLOWS.length] as string);
       const name = `calendar-${n}`;
       if (client === 1 && (await server.call('PUT', '/calendars', { name })).status === 200) this.calendars.push(name);
-      await delay(80);
+      await server.call('GET', `/runs/${run}?wait=5000`);
     }
   }
 
-  private async launch(server: Served, n: string, flow: string): Promise<void> {
+  private async launch(server: Served, n: string, flow: string): Promise<string> {
     this.unanswered.set(n, flow);
     const { status, body } = await server.call('POST', '/runs', { project: 'p', flow, params: { n } }, `key-${n}`);
     this.unanswered.delete(n);
     if (status === 200) this.launched.set(n, body.id);
     else this.broken.push(`Launch ${n} was answered ${status}: ${body.detail}`);
+    return body.id;
   }
 
   private async compare(server: Served): Promise<Tally> {
@@ -156,10 +160,11 @@ class Trial {
     for (const line of effects) broken.push(`"${line}" was done, and no run knows of it.`);
 
     const fires = await listAll(server, '/projects/p/schedule/fires?flow=tick&name=often');
-    for (const [at, { scheduledTime, run }] of fires.entries()) {
+    for (const [at, { scheduledTime, run, reason }] of fires.entries()) {
       const before = fires[at + 1]?.scheduledTime;
       if (before && Date.parse(scheduledTime) - Date.parse(before) !== FIRE_MS) broken.push(`No fire after ${before}.`);
-      if (!run) broken.push(`The fire at ${scheduledTime} has no run.`);
+      if (!run && !reason.includes('when the schedule was paused'))
+        broken.push(`The fire at ${scheduledTime} has no run.`);
     }
     if (server.stderr()) broken.push(server.stderr());
     const acknowledged = this.launched.size + this.calendars.length;

@@ -26,7 +26,10 @@ export interface Served extends Started {
 /** `command` ends with the built program, and may start with one that confines it. */
 export function startCommand(command: string[], cwd: string, args: string[]): Started {
   const [program, ...rest] = [...command, ...args] as [string, ...string[]];
-  const child = spawn(program, rest, { cwd, env: { ...process.env, MILLRACE_URL: undefined, MILLRACE_TOKEN: TOKEN } });
+  const child = spawn(program, rest, {
+    cwd,
+    env: { ...process.env, TMPDIR: cwd, MILLRACE_URL: undefined, MILLRACE_TOKEN: TOKEN },
+  });
   let stderr = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     stderr += text;

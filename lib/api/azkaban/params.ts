@@ -2,6 +2,7 @@ import type { Context } from 'hono';
 import { invalid } from '../../model/errors.js';
 import { readBody } from '../http/input.js';
 import { API_LIMITS } from '../limits.js';
+import { readForm } from './multipart.js';
 
 /** A request's parameters, from its query and its form in any mix. */
 export class Params {
@@ -67,14 +68,17 @@ export function readFlag(text: string, subject: string): boolean {
 
 export const isMultipart = (c: Context): boolean => /^multipart\//i.test(c.req.header('content-type') ?? '');
 
-export async function readParams(c: Context, uploadBytes: number): Promise<Params> {
+/** `admit` throws unless the parameters before a large file allow its upload. */
+export async function readParams(
+  c: Context,
+  uploadBytes: number,
+  admit: (params: Params) => Promise<void>,
+): Promise<Params> {
   const query = [...new URL(c.req.url).searchParams];
-  if (c.req.method !== 'POST') return new Params(query);
-  const body = await readBody(c, (isMultipart(c) ? uploadBytes : 0) + API_LIMITS.requestBytes);
-  if (!isMultipart(c)) return new Params([...query, ...new URLSearchParams(new TextDecoder().decode(body))]);
-  const headers = { 'content-type': c.req.header('content-type') as string };
-  const form = await new Response(body as Uint8Array<ArrayBuffer>, { headers }).formData().catch(() => {
-    throw invalid('The body is not the multipart form that its Content-Type names.');
-  });
-  return new Params([...query, ...form]);
+  const withQuery = (form: Iterable<[string, string | File]>): Params => new Params([...query, ...form]);
+  if (c.req.method !== 'POST') return withQuery([]);
+  const { requestBytes } = API_LIMITS;
+  if (isMultipart(c))
+    return withQuery(await readForm(c, uploadBytes + requestBytes, (start) => admit(withQuery(start))));
+  return withQuery(new URLSearchParams(new TextDecoder().decode(await readBody(c, requestBytes))));
 }

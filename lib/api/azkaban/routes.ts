@@ -48,6 +48,16 @@ function unsupported(path: string, name: string): Refusal {
   return invalid(`Millrace does not support '${name}' on ${path}. ${advice}`);
 }
 
+async function admitUpload(c: Context, context: AppContext, start: Params): Promise<void> {
+  const session = await identify(c, context, start);
+  if (!session)
+    throw invalid(
+      'Login error. Send a valid session.id before the file: as an earlier part, in the query or as the cookie.',
+    );
+  if (session.byCookie) refuseOtherSites(c);
+  requireRole(session.actor, 'admin');
+}
+
 /** Answers a request on one of Azkaban's paths. */
 export async function answerAzkaban(c: Context, context: AppContext): Promise<Response> {
   const { services } = context;
@@ -58,7 +68,7 @@ export async function answerAzkaban(c: Context, context: AppContext): Promise<Re
   // Hono treats HEAD as GET, and here a GET can launch a flow.
   if (c.req.method === 'HEAD') return c.body(null, 405, { Allow: 'GET, POST' });
   try {
-    const params = await readParams(c, uploadLimit(services));
+    const params = await readParams(c, uploadLimit(services), (start) => admitUpload(c, context, start));
     const name = callName(params);
     if (name === 'login' && c.req.method === 'POST') return answer(await logIn(c, context, params));
     const session = await identify(c, context, params);

@@ -1,6 +1,6 @@
 import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
-import { Refusal } from '../../model/errors.js';
+import { DISK_FULL, isDiskFull, Refusal } from '../../model/errors.js';
 import type { Services } from '../../runtime/services.js';
 import { INTERNAL_ERROR, problem, problemOf } from '../problem.js';
 import { API_ROOT } from '../protocol.js';
@@ -64,7 +64,7 @@ export function createApp(options: AppOptions): Hono {
     if (error instanceof HTTPException) return answerProblem(c, problem(error.status, 'BadRequest', error.message));
     // A client that left in mid-request is no fault of ours.
     if (!c.req.raw.signal.aborted) services.report(error);
-    return answerProblem(c, INTERNAL_ERROR);
+    return answerProblem(c, isDiskFull(error) ? problem(507, 'DiskFull', DISK_FULL) : INTERNAL_ERROR);
   });
   return app;
 }

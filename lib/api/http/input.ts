@@ -9,10 +9,14 @@ import { API_LIMITS } from '../limits.js';
 import type { Operation } from '../operation.js';
 import { takesBody } from '../protocol.js';
 
+export function requestTooLarge(maxSize: number): Refusal {
+  return new Refusal('tooLarge', 'RequestTooLarge', `The request is larger than ${formatBytes(maxSize)}.`);
+}
+
 /** Reads a request's body, and refuses one that is too large before it has all arrived. */
 export async function readBody(c: Context, maxSize: number): Promise<Uint8Array> {
   const onError = (): never => {
-    throw new Refusal('tooLarge', 'RequestTooLarge', `The request is larger than ${formatBytes(maxSize)}.`);
+    throw requestTooLarge(maxSize);
   };
   const length = c.req.header('content-length');
   // The middleware builds a stream, which costs more than the rest of a small request.

@@ -43,10 +43,10 @@ export async function backup(folder: string, options: CommonOptions): Promise<vo
 function renderHeld({ data, runs, schedules, backfills }: Held & { data: string }): string {
   const held = [
     ...schedules.map(({ project, flow, name }) => `  paused schedule ${project} ${flow} ${name}`),
-    ...runs.map((run) => `  paused run ${run}`),
+    ...runs.map((run) => `  killed run ${run}`),
     ...backfills.map((backfill) => `  cancelled backfill ${backfill}`),
   ];
-  const advice = 'The backup does not know what has run since it was made. Find that out before you resume these:';
+  const advice = 'The backup does not know what has run since it was made. Find that out before you resume or restart these:';
   return plain([`Restored into ${data}.`, ...(held.length > 0 ? [advice, ...held] : [])].join('\n'));
 }
 

@@ -22,7 +22,7 @@ export const dataCommands: AddCommands = (program) => {
     .hook('preAction', localOnly)
     .action(async (folder, options) => (await commands()).backup(folder, options));
 
-  define(program, 'restore <folder>', 'make a new data folder from a backup, with its schedules and runs paused', [
+  define(program, 'restore <folder>', 'make a new data folder from a backup, in which nothing starts by itself', [
     'restore ../backups/monday --data restored',
   ])
     .hook('preAction', localOnly)

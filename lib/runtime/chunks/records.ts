@@ -1,4 +1,4 @@
-import type { Skip } from '../../model/chunks.js';
+import { CHUNK_LIMITS, type Skip } from '../../model/chunks.js';
 import { nameKey } from '../../model/ids.js';
 import type { JobRecord, Lease, Payload } from '../../model/records.js';
 import type { JobSpec } from '../../model/spec.js';
@@ -53,7 +53,8 @@ export async function packSkips<T extends { lease?: Lease | undefined }>(
   skips: Skip[],
   partition?: string,
 ): Promise<Payload> {
-  const mask = (text: string | undefined): string | undefined => text && attempt.masker.mask(text);
+  const mask = (text: string | undefined): string | undefined =>
+    text && attempt.masker.maskCut(text, CHUNK_LIMITS.skipTextLength);
   const stored = skips.map(
     (skip): StoredSkip => ({
       ...skip,

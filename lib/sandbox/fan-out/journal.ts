@@ -43,8 +43,14 @@ export class Journal {
     this.mark(subtask, subtask.stop && 'mark' in subtask.stop ? subtask.stop.mark : 'queued');
   }
 
+  /** A secret may be printed in two pieces, so what could be the first waits for the next. */
   log(subtask: Subtask, text: string): void {
-    const masked = this.masker.mask(text);
+    const { safe, held } = this.masker.split(subtask.heldLog + text);
+    subtask.heldLog = held;
+    if (safe) this.append(subtask, safe);
+  }
+
+  private append(subtask: Subtask, masked: string): void {
     const line = masked.trimEnd();
     if (line) subtask.lastLine = line.slice(line.lastIndexOf('\n') + 1).slice(0, LAST_LINE_LENGTH);
     const room = SUBTASK_LIMITS.logLength - subtask.logged;
@@ -58,7 +64,9 @@ export class Journal {
 
   /** Records how a subtask's code ended, by returning `value` or by throwing it. Times are as `startedAt`. */
   end(subtask: Subtask, now: number, threw: boolean, value: unknown): void {
-    const { stop } = subtask;
+    const { stop, heldLog } = subtask;
+    if (heldLog) this.append(subtask, heldLog);
+    subtask.heldLog = '';
     if (stop && 'error' in stop) this.fail(subtask, now, stop.error);
     else if (stop?.mark === 'queued' && (threw || subtask.controller)) this.handBack(subtask, now, threw, value);
     // Code that never looked at its signal did not return early because of it: its work is done.

@@ -35,6 +35,7 @@ export class Subtask {
   controller: AbortController | undefined;
   timer: NodeJS.Timeout | undefined;
   logged = 0;
+  heldLog = '';
   lastLine: string | undefined;
   outputFile: string | undefined;
   traceId: string | undefined;
