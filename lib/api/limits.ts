@@ -1,6 +1,6 @@
 const MiB = 1024 * 1024;
 
-/** The limits of the HTTP API. `docs/api.md` lists them. */
+/** The limits of the HTTP API. `docs/limits.md` lists them. */
 export const API_LIMITS = {
   requestBytes: 1 * MiB,
   requestDepth: 64,

@@ -1,6 +1,6 @@
 const MiB = 1024 * 1024;
 
-/** `docs/azkaban.md` lists these for users. */
+/** `docs/limits.md` lists these for users. */
 export const AZKABAN_LIMITS = {
   files: 20_000,
   folderDepth: 32,

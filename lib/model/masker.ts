@@ -1,5 +1,5 @@
-import { LIMITS } from './limits.js';
 import type { Failure } from './errors.js';
+import { LIMITS } from './limits.js';
 
 const MASK = '***';
 const SHORTEST_PIECE = 3;

@@ -1,4 +1,4 @@
-/** The limits of worker pools. `docs/pools.md` lists them for users. */
+/** The limits of worker pools. `docs/limits.md` lists them for users. */
 export const POOL_LIMITS = {
   /** With the next, what fits in the 4 KB of a function's environment. */
   pools: 20,

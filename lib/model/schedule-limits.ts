@@ -1,4 +1,4 @@
-/** The stated limits of schedules and notifications. `docs/schedules.md` lists them for users. */
+/** The stated limits of schedules and notifications. `docs/limits.md` lists them for users. */
 export const SCHEDULE_LIMITS = {
   schedulesPerFlow: 100,
   optionsBytes: 128 * 1024,

@@ -1,7 +1,7 @@
 import type { Context } from 'hono';
+import { invalid } from '../../model/errors.js';
 import { requestTooLarge } from '../http/input.js';
 import { API_LIMITS } from '../limits.js';
-import { invalid } from '../../model/errors.js';
 
 function parse(body: Uint8Array, type: string): Promise<FormData> {
   return new Response(body as Uint8Array<ArrayBuffer>, { headers: { 'content-type': type } }).formData().catch(() => {

@@ -46,7 +46,8 @@ function renderHeld({ data, runs, schedules, backfills }: Held & { data: string 
     ...runs.map((run) => `  killed run ${run}`),
     ...backfills.map((backfill) => `  cancelled backfill ${backfill}`),
   ];
-  const advice = 'The backup does not know what has run since it was made. Find that out before you resume or restart these:';
+  const advice =
+    'The backup does not know what has run since it was made. Find that out before you resume or restart these:';
   return plain([`Restored into ${data}.`, ...(held.length > 0 ? [advice, ...held] : [])].join('\n'));
 }
 

@@ -1,7 +1,7 @@
 const KiB = 1024;
 const MiB = 1024 * KiB;
 
-/** The stated limits of a fan-out. `docs/fan-out.md` lists them for users. */
+/** The stated limits of a fan-out. `docs/limits.md` lists them for users. */
 export const SUBTASK_LIMITS = {
   subtasks: 20_000_000,
   workers: 1000,
