@@ -55,7 +55,7 @@ export async function enforceSlas(services: Services, run: RunRecord, graph: Flo
         next = Math.min(next ?? due, due);
         continue;
       }
-      // A job's kill is its supervisor's to make: see `slaLimits`.
+      // A job's kill is its supervisor's to make: see `outerLimits`.
       if (rule.kill && !job && !run.ended && !run.stopping) await killIfLive(services, run.id);
       const mark = { pk: runPartition(run.id), sk: `sla/${index}/${attempt}` };
       if (rule.alert === false || (await store.get(mark))) continue;

@@ -1,14 +1,14 @@
 import { parseDuration } from '../model/duration.js';
-import { enclosingFlows, type FlowGraph, type JobNode } from '../model/graph.js';
+import type { FlowGraph } from '../model/graph.js';
+import { usesPools } from '../model/pools.js';
 import { mergeNotify } from '../model/recipients.js';
 import type { JobRecord, RunRecord } from '../model/records.js';
 import type { Notify, SlaRule } from '../model/schedule-spec.js';
+import { isBad } from '../model/status.js';
 import type { Write } from '../ports/store.js';
 import { putErrand } from '../store/errands.js';
-import { jobKey } from '../store/jobs.js';
 import { successKey } from '../store/schedules.js';
 import type { Pass } from './pass.js';
-import type { TimeLimit } from './supervisor.js';
 
 /* What a run owes to others. A run with no recipients, SLA or scheduled date adds no read or write here. */
 
@@ -55,18 +55,11 @@ export function owedOnSuccess(run: Pick<RunRecord, 'project' | 'flow' | 'id'>, d
   ];
 }
 
-/** The moments at which an SLA kills this attempt: one on the job, or on an embedded flow around it. */
-export async function slaLimits({ services, run, graph }: Pass, node: JobNode, job: JobRecord): Promise<TimeLimit[]> {
-  const limits: TimeLimit[] = [];
-  for (const rule of slaOf(run, graph)) {
-    const bound = rule.kill && [node, ...enclosingFlows(node)].find(({ name }) => name === rule.job);
-    if (!bound) continue;
-    const record = bound === node ? job : (await services.store.get<JobRecord>(jobKey(run.id, bound.index)))?.data;
-    const at = (record?.startedAt ?? services.clock.now()) + rule.ms;
-    limits.push({
-      at,
-      message: `"${bound.name}" was killed by its SLA, as it had not finished within ${rule.within}.`,
-    });
-  }
-  return limits;
+/** Gives up what the run holds on this machine: its copy of an Azkaban project, and its stay in any pool. */
+export async function vacate(pass: Pass, jobs: readonly JobRecord[]): Promise<void> {
+  const { services, run, graph } = pass;
+  // With no bad job there is none to retry, and a restart cannot begin before the end is written.
+  if (graph.spec.azkaban && !run.ended && !jobs.some((job) => isBad(job.status)))
+    await services.workspaces.tidy?.(run).catch(services.report);
+  if (usesPools(graph.spec)) await services.site?.release(pass);
 }

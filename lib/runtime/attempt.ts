@@ -1,6 +1,6 @@
 import { formatDuration } from '../model/duration.js';
 import { type Failure, failureOf, JobError, messageOf } from '../model/errors.js';
-import { enclosingFlows, type JobNode } from '../model/graph.js';
+import type { JobNode } from '../model/graph.js';
 import { Masker } from '../model/masker.js';
 import { poolOf } from '../model/pools.js';
 import type { JobRecord, Lease, Payload } from '../model/records.js';
@@ -13,12 +13,12 @@ import type { WorkerInfo } from '../sdk/pool.js';
 import { jobKey } from '../store/jobs.js';
 import { loadPayload, savePayload } from '../store/payloads.js';
 import { instanceFolder } from '../store/runs.js';
-import { slaLimits } from './aftermath.js';
 import { persist, type Tenure } from './lease.js';
 import { LogWriter } from './log-writer.js';
 import type { Invocation, Pass } from './pass.js';
 import { readSecrets } from './secrets.js';
-import { Supervisor, type TimeLimit } from './supervisor.js';
+import { type StopReason, Supervisor } from './supervisor.js';
+import { mayHaveOuterLimits, outerLimits } from './time-limits.js';
 
 /** How a piece of leased work ended. `changes` go into the job's record with it. */
 export type Outcome = { changes?: Partial<JobRecord> } & (
@@ -28,13 +28,29 @@ export type Outcome = { changes?: Partial<JobRecord> } & (
   | { status: 'OPEN' }
   /** Its function's time is nearly up. It has saved its place, and the same attempt goes on in another call. */
   | { status: 'YIELDED' }
-  | { status: 'FAILED'; error: Failure }
+  /** With `isAccepted`, the job has asked that this failure count as a success. */
+  | { status: 'FAILED'; error: Failure; isAccepted?: boolean | undefined }
   | { status: 'KILLED' }
   /** The worker died, or had to give the work up, before it could say what happened. */
   | { status: 'LOST' }
   /** A worker that had to leave stopped it. With no `error`, its code returned all the same. */
   | { status: 'PREEMPTED'; error: Failure | undefined }
 );
+
+/** How work that its supervisor stopped has ended, whatever the work itself said. */
+function asStopped(outcome: Outcome, reason: StopReason): Outcome {
+  const { changes } = outcome;
+  switch (reason.why) {
+    case 'timeout':
+      return { status: 'FAILED', error: reason.error, changes };
+    case 'preempted':
+      return { status: 'PREEMPTED', error: outcome.status === 'FAILED' ? outcome.error : undefined, changes };
+    case 'killed':
+      return { status: 'KILLED', changes };
+    case 'leaseLost':
+      return { status: 'LOST', changes };
+  }
+}
 
 export interface AttemptPlan<T extends { lease?: Lease | undefined }> {
   pass: Pass;
@@ -101,16 +117,11 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
         const files = await this.commitFiles();
         if (files) outcome.changes = { ...outcome.changes, files };
       } catch (error) {
-        if (outcome.status !== 'FAILED')
+        if (outcome.status !== 'FAILED' || outcome.isAccepted)
           outcome = { status: 'FAILED', error: failureOf(error), changes: outcome.changes };
       }
     }
-    const { reason } = this.supervisor;
-    if (reason?.why === 'timeout') outcome = { status: 'FAILED', error: reason.error, changes: outcome.changes };
-    else if (reason?.why === 'preempted') {
-      const error = outcome.status === 'FAILED' ? outcome.error : undefined;
-      outcome = { status: 'PREEMPTED', error, changes: outcome.changes };
-    } else if (reason) outcome = { status: reason.why === 'killed' ? 'KILLED' : 'LOST', changes: outcome.changes };
+    if (this.supervisor.reason) outcome = asStopped(outcome, this.supervisor.reason);
     if (outcome.status === 'FAILED' && !this.isPart && (this.isUnrecorded || this.tenure.gaveUp)) {
       // As a failure it would be tried again, although its work may be done.
       this.log.write(`[millrace] How the job ended could not be stored: ${this.masker.mask(outcome.error.message)}\n`);
@@ -207,10 +218,11 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
   }
 
   /** Files are kept with a success, and with any work that the next attempt will resume and not repeat. */
-  private keepsFiles({ status }: Outcome): boolean {
+  private keepsFiles(outcome: Outcome): boolean {
     if (!this.workspace || this.isPart) return false;
     if ((this.tenure.record as Partial<JobRecord>).state) return true;
-    return !this.supervisor.reason && (status === 'SUCCEEDED' || status === 'OPEN');
+    if (this.supervisor.reason) return false;
+    return outcome.status === 'FAILED' ? outcome.isAccepted === true : ['SUCCEEDED', 'OPEN'].includes(outcome.status);
   }
 
   private async prepare(): Promise<void> {
@@ -220,13 +232,12 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
       this.secrets = await readSecrets(services, run.project, node.spec.secrets);
       this.masker.add(Object.values(this.secrets));
     }
-    if (run.sla || this.pass.graph.spec.sla)
-      for (const limit of await slaLimits(this.pass, node, job)) this.supervisor.limit(limit);
-    if (node.enclosing) for (const limit of await enclosingLimits(this.pass, node)) this.supervisor.limit(limit);
+    if (mayHaveOuterLimits(this.pass, node))
+      for (const limit of await outerLimits(this.pass, node, job)) this.supervisor.limit(limit);
     const pool = poolOf(node.spec, this.isPart ? 'work' : 'job');
     if (pool !== undefined)
       this.worker = await services.site?.enter(this.pass, pool, this.tenure.id, this.log, this.supervisor.signal);
-    const parents = this.plan.parents ?? (await readRecords(this.pass, node.parents));
+    const parents = this.plan.parents ?? (await readParents(this.pass, node));
     this.workspace = await services.workspaces.open(run, node, { graph: this.pass.graph, job, parents });
     this.call = {
       run: run.id,
@@ -256,17 +267,7 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
   }
 }
 
-async function readRecords({ services, run }: Pass, nodes: readonly JobNode[]): Promise<(JobRecord | undefined)[]> {
-  const items = await services.store.getMany<JobRecord>(nodes.map(({ index }) => jobKey(run.id, index)));
+async function readParents({ services, run }: Pass, { parents }: JobNode): Promise<(JobRecord | undefined)[]> {
+  const items = await services.store.getMany<JobRecord>(parents.map(({ index }) => jobKey(run.id, index)));
   return items.map((item) => item?.data);
-}
-
-/** An embedded flow's `timeout` binds every job inside it. */
-async function enclosingLimits(pass: Pass, node: JobNode): Promise<TimeLimit[]> {
-  const limited = enclosingFlows(node).filter(({ spec }) => spec.timeout !== undefined);
-  const records = await readRecords(pass, limited);
-  return limited.map(({ name, spec: { timeout = 0 } }, at) => ({
-    at: (records[at]?.startedAt ?? pass.services.clock.now()) + timeout,
-    message: `The embedded flow "${name}" passed its timeout of ${formatDuration(timeout)}.`,
-  }));
 }

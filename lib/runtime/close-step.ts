@@ -2,10 +2,12 @@ import { type PassRef, Signal } from '../model/events.js';
 import type { Json } from '../model/json.js';
 import { isFinal } from '../model/status.js';
 import { readFacts } from './facts.js';
-import { attemptJob, leaveJob, queueJob, retryLater, settleJob } from './job-step.js';
+import { leaveJob, retryLater } from './job-step.js';
+import { attemptJob, settleJob } from './job-writes.js';
 import { closingOf } from './kinds/index.js';
 import { enterPass, type Invocation } from './pass.js';
 import { poolFor } from './pools/dispatch.js';
+import { queueJob } from './pools/steps.js';
 import type { Services } from './services.js';
 import { held } from './waiting.js';
 

@@ -5,100 +5,21 @@ import type { Json } from '../model/json.js';
 import { CONTINUED, isOwnFailure, type JobRecord } from '../model/records.js';
 import { isFinal } from '../model/status.js';
 import { sleep } from '../ports/clock.js';
-import type { WriteOptions } from '../ports/store.js';
-import { jobKey, setSlot } from '../store/jobs.js';
-import { Attempt, type Outcome } from './attempt.js';
+import { setSlot } from '../store/jobs.js';
+import type { Attempt, Outcome } from './attempt.js';
 import { type Facts, readFacts } from './facts.js';
+import { attemptJob, DEFERRED, settleJob, writeJob } from './job-writes.js';
 import { kindOf } from './kinds/index.js';
-import { type Change, LeaseLost, newLease, Tenure } from './lease.js';
 import { enterPass, type Invocation, type Pass } from './pass.js';
-import { broadcast } from './pools/broadcast.js';
-import { enqueue, poolFor, queueFailure } from './pools/dispatch.js';
-import { startWithFiles } from './pools/job.js';
+import { poolFor } from './pools/dispatch.js';
+import { queueJob, startOnPool } from './pools/steps.js';
 import type { Services } from './services.js';
-import { settlement } from './settle.js';
 import { held, SHORT_DELAY_MS, wakeAfterJob } from './waiting.js';
-
-/** For writes that start no user code: the next claim, or the run's end, makes them durable. */
-const DEFERRED: WriteOptions = { deferSync: true };
-
-/** Writes the job's record if it is still as the facts say. */
-export function writeJob(
-  { services, run }: Pass,
-  facts: Facts,
-  { record, along = [] }: Change<JobRecord>,
-  options?: WriteOptions,
-): Promise<boolean> {
-  return services.store.write(
-    [{ put: jobKey(run.id, facts.node.index), data: record, expect: facts.version }, ...along],
-    options,
-  );
-}
-
-/** Takes the lease, does `work` and records its outcome. Returns the new record, or undefined if another came first. */
-export async function attemptJob(
-  pass: Pass,
-  facts: Facts,
-  claimed: JobRecord,
-  invocation: Invocation,
-  work: (attempt: Attempt) => Promise<Outcome>,
-): Promise<JobRecord | undefined> {
-  const { services, run } = pass;
-  const { node } = facts;
-  const job = { ...claimed, lease: newLease(services) };
-  if (invocation.seat) Object.assign(job, { queued: undefined, worker: services.host?.name });
-  if (!(await writeJob(pass, facts, { record: job, along: setSlot(run.id, facts.slots, node.index, true) })))
-    return undefined;
-  const tenure = new Tenure<JobRecord>(services, jobKey(run.id, node.index), job, facts.version + 1);
-  const outcome = await new Attempt({ pass, node, job, parents: facts.parents, tenure, invocation }).perform(work);
-  try {
-    return await tenure.update(
-      (record) => settlement(pass, node, record, outcome, kindOf(node).mayRepeat(record, node)),
-      DEFERRED,
-    );
-  } catch (error) {
-    if (error instanceof LeaseLost) return undefined;
-    throw error;
-  }
-}
-
-/** Records an outcome that took no work to find. Returns undefined if the record has moved on. */
-export async function settleJob(
-  pass: Pass,
-  facts: Facts,
-  outcome: Outcome,
-  job = facts.job,
-): Promise<JobRecord | undefined> {
-  if (job.lease) await pass.services.sandbox.endOrphans(job.lease.id);
-  const change = await settlement(pass, facts.node, job, outcome, kindOf(facts.node).mayRepeat(job, facts.node));
-  return (await writeJob(pass, facts, change, DEFERRED)) ? change.record : undefined;
-}
-
-/** Hands the job's next piece of work to its pool and is held until a worker has done it, or fails it at its queueTimeout. */
-export async function queueJob(
-  pass: Pass,
-  facts: Facts,
-  op: 'job' | 'close',
-  belowFailure = facts.job.belowFailure,
-): Promise<JobRecord | undefined> {
-  const { node, job, version, slots } = facts;
-  const { id, epoch } = pass.run;
-  const error = queueFailure(pass, node, job.queued);
-  if (error) return settleJob(pass, facts, { status: 'FAILED', error });
-  if (job.queued) throw held({ on: 'job', job: node.index });
-  const status = job.status === 'READY' ? 'QUEUED' : job.status;
-  const record: JobRecord = { ...job, status, notBefore: undefined, belowFailure, epoch };
-  // It takes its slot now, so that no worker receives a job that may not start.
-  const along = setSlot(id, slots, node.index, true);
-  await enqueue(pass, { op, job: node.index }, { key: jobKey(id, node.index), record, version, along });
-  return undefined;
-}
 
 async function work(attempt: Attempt): Promise<Outcome> {
   const isAsked = attempt.node.spec.when && attempt.job.phase !== CONTINUED;
   if (isAsked && !(await attempt.enter('when', {}))) return { status: 'SKIPPED' };
-  if (attempt.node.spec.pool === undefined) return kindOf(attempt.node).start(attempt);
-  return attempt.node.spec.broadcast ? broadcast(attempt) : startWithFiles(attempt);
+  return attempt.node.spec.pool === undefined ? kindOf(attempt.node).start(attempt) : startOnPool(attempt);
 }
 
 /** Makes the attempt of a job that admission lets run. */

@@ -2,12 +2,10 @@ import { flowOutcome, holdOnEnd } from '../model/admission.js';
 import { type PassRef, Signal } from '../model/events.js';
 import type { FlowGraph } from '../model/graph.js';
 import type { Json } from '../model/json.js';
-import { usesPools } from '../model/pools.js';
 import { isOwnFailure, type JobRecord, type RunRecord } from '../model/records.js';
-import { isBad } from '../model/status.js';
 import { readJobs } from '../store/jobs.js';
 import { activeKey, putRun, updateRun } from '../store/runs.js';
-import { owedOnEnd } from './aftermath.js';
+import { owedOnEnd, vacate } from './aftermath.js';
 import { enterPass, isCurrent, type Pass, readPass, superseded } from './pass.js';
 import type { Services } from './services.js';
 import { held, wake, wakeAll } from './waiting.js';
@@ -83,11 +81,8 @@ export async function endRun(services: Services, at: PassRef): Promise<Json> {
     const jobs = await readJobs(services.store, pass.run, pass.graph);
     const hold = holdOnEnd(pass.run, jobs);
     if (hold) throw held(hold);
-    // With no bad job there is none to retry, and a restart cannot begin before the end is written.
-    if (pass.graph.spec.azkaban && !pass.run.ended && !jobs.some((job) => isBad(job.status)))
-      await services.workspaces.tidy?.(pass.run).catch(services.report);
-    // In local mode the process may leave as soon as the run has ended.
-    if (usesPools(pass.graph.spec)) await services.site?.release(pass);
+    // Before the end is written: in local mode the process may leave as soon as it is.
+    await vacate(pass, jobs);
     const run = pass.run.ended ? pass.run : await writeEnd(pass, jobs);
     if (!run?.ended) continue;
     if (run.ended.status === 'SUCCEEDED') return { run: run.id, status: run.ended.status };

@@ -27,7 +27,6 @@ const inDoubt: Failure = {
 const workerLost: Failure = { code: 'WorkerLost', message: 'The worker died during this attempt.' };
 
 function failed(run: RunRecord, node: JobNode, job: JobRecord, error: Failure): JobRecord {
-  if (node.spec.kind === 'azkaban' && node.spec.succeedOnFailure) return { ...job, status: 'FAILED_SUCCEEDED', error };
   const record: JobRecord = { ...job, status: 'FAILED', error };
   if (!error.permanent && job.attempts - (job.spared ?? 0) <= retriesOf(run, node)) return reopened(record);
   // Doubt is never absorbed: a run that succeeded could not be restarted to resolve it.
@@ -81,6 +80,7 @@ function nextRecord(
     case 'KILLED':
       return { ...job, status: 'KILLED' };
     case 'FAILED':
+      if (outcome.isAccepted) return { ...job, status: 'FAILED_SUCCEEDED', error: outcome.error };
       return failed(run, node, job, outcome.error);
     case 'PREEMPTED':
       return preempted(run, node, job, outcome.error, mayRepeat);

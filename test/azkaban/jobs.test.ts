@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { getProperties } from 'properties-file';
 import { expect, test, vi } from 'vitest';
 import { killRun, restartRun } from '../../lib/api/operations/index.js';
+import { TravellingWorkspaces } from '../../lib/runtime/workspace/travelling.js';
 import { getRun } from '../../lib/store/runs.js';
 import { sweep } from '../../lib/sweep/sweep.js';
 import { ManualClock } from '../../lib/testing/clock.js';
@@ -224,6 +225,24 @@ test('job.succeed.on.failure lets the flow go on, with no retry', async () => {
     'a.job': job('true', 'dependencies=b'),
   });
   expect(run).toMatchObject({ status: 'SUCCEEDED', jobs: { b: { status: 'FAILED_SUCCEEDED', attempts: 1 } } });
+});
+
+test.each([
+  ['MissingSecret', job('true', 'millrace.secrets=NOT_SET')],
+  ['Timeout', job('sleep 60', 'millrace.timeout=1')],
+])('job.succeed.on.failure does not pass a job that never ran, or was cut short: %s', async (code, file) => {
+  const { run, error } = await runA({ 'a.job': `${file}\njob.succeed.on.failure=true` });
+  expect([run.status, error.code]).toEqual(['FAILED', code]);
+});
+
+test('the files of a job whose failure is accepted travel to the next', async () => {
+  const adapt = (ports) => ({ ...ports, workspaces: new TravellingWorkspaces(folderWith(), ports, async () => {}) });
+  const files = {
+    'b.job': job('sh -c "echo made > file; false"', 'job.succeed.on.failure=true'),
+    'a.job': job('cat file', 'dependencies=b'),
+  };
+  const engine = await azkabanEngine(files, openEngine({ adapt }));
+  expect(await engine.log((await engine.run('a')).id, 'a')).toBe('made\n');
 });
 
 test('output that is not a JSON object is dropped, and the log says so', async () => {

@@ -5,9 +5,10 @@ import { escapeKey, escapeValue } from 'properties-file/escape';
 import { commandsOf } from '../../azkaban/jobs/job-types.js';
 import { readOutput } from '../../azkaban/jobs/output.js';
 import { badProperty, type JobProperties } from '../../azkaban/jobs/properties.js';
+import { failureOf } from '../../model/errors.js';
 import { ownName } from '../../model/graph.js';
 import type { SpecOf } from '../../model/spec.js';
-import type { Attempt } from '../attempt.js';
+import type { Attempt, Outcome } from '../attempt.js';
 import { commandEnvironment } from '../kinds/command.js';
 import type { Kind } from '../kinds/kind.js';
 import { propertiesOf } from './layers.js';
@@ -44,7 +45,7 @@ function propertiesFile(properties: JobProperties): string {
 }
 
 /** `scratch` holds the attempt's own files, which must not pass to other jobs with the workspace. */
-async function runCommands(attempt: Attempt, scratch: string): Promise<string | undefined> {
+async function runCommands(attempt: Attempt, scratch: string): Promise<Outcome> {
   const spec = attempt.node.spec as SpecOf<'azkaban'>;
   const { workspace } = attempt.call;
   const files = ['log', 'metadata', 'attachment'].map((name) => [`${name}.file`, join(scratch, name)]);
@@ -63,8 +64,14 @@ async function runCommands(attempt: Attempt, scratch: string): Promise<string | 
   };
   writeFileSync(env.JOB_PROP_FILE, propertiesFile(properties));
   writeFileSync(env.JOB_OUTPUT_PROP_FILE, '');
-  for (const argv of commands) await attempt.pass.services.sandbox.exec({ argv, env, cwd }, attempt.supervision);
-  return readOutput(env.JOB_OUTPUT_PROP_FILE, (text) => attempt.log.write(text));
+  try {
+    for (const argv of commands) await attempt.pass.services.sandbox.exec({ argv, env, cwd }, attempt.supervision);
+  } catch (error) {
+    // Only a command's own failure is accepted. A job that never ran, or was cut short, must not pass as done.
+    return { status: 'FAILED', error: failureOf(error), isAccepted: spec.succeedOnFailure };
+  }
+  const output = await readOutput(env.JOB_OUTPUT_PROP_FILE, (text) => attempt.log.write(text));
+  return { status: 'SUCCEEDED', output: await attempt.save(output) };
 }
 
 export const azkaban: Kind = {
@@ -72,7 +79,7 @@ export const azkaban: Kind = {
     if ((attempt.node.spec as SpecOf<'azkaban'>).type === 'noop') return { status: 'SUCCEEDED' };
     const scratch = mkdtempSync(join(tmpdir(), 'millrace-job-'));
     try {
-      return { status: 'SUCCEEDED', output: await attempt.save(await runCommands(attempt, scratch)) };
+      return await runCommands(attempt, scratch);
     } finally {
       rmSync(scratch, { recursive: true, force: true });
     }

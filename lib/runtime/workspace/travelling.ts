@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { JobNode } from '../../model/graph.js';
 import type { JobRecord, Payload, RunRecord } from '../../model/records.js';
+import { isGood } from '../../model/status.js';
 import type { Ports, Workspace, WorkspaceFacts, WorkspaceFile, Workspaces } from '../../ports/index.js';
 import { jobKey, readJobs } from '../../store/jobs.js';
 import { loadPayload, readBlob, savePayload } from '../../store/payloads.js';
@@ -132,7 +133,7 @@ export class TravellingWorkspaces implements Workspaces {
     const order = new Precedence();
     const sources = graph.jobs.flatMap((other) => {
       const { status, files } = records[other.index] as JobRecord;
-      return status === 'SUCCEEDED' && files && order.precedes(other, node) ? [{ other, files }] : [];
+      return isGood(status) && status !== 'SKIPPED' && files && order.precedes(other, node) ? [{ other, files }] : [];
     });
     const loaded = sources.map(async ({ other, files }) => [other, await this.load(files)] as const);
     return combine(new Map(await Promise.all(loaded)), order);
