@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as api from '../../lib/api/operations/index.js';
-import { registerProject } from '../../lib/control/register.js';
+import { registerProject } from '../../lib/deploy/register.js';
 import { zipBundle } from '../../lib/project/load.js';
 import { engineWith, openEngine, until } from '../support/engine.js';
 import { jobsOf } from '../support/graphs.js';
