@@ -58,7 +58,13 @@ test('an object of several parts holds each row once, although the step dies at 
     .join('')}`;
   await put('in.csv', text);
   const { attempt, save } = attempts();
-  const step = { read: () => readCsv(`${url}/in.csv`), write: writeCsv(`${url}/out.csv`), size: 2 };
+  // An async process has every chunk saved, however quick the machine.
+  const step = {
+    read: () => readCsv(`${url}/in.csv`),
+    process: async (row) => row,
+    write: writeCsv(`${url}/out.csv`),
+    size: 2,
+  };
   let deaths = 0;
   for (let output: unknown; !output; deaths++) {
     let saves = 0;

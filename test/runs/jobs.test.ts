@@ -67,6 +67,18 @@ describe('stopping', () => {
     expect((await engine.run('f')).jobs.spin).toMatchObject({ status: 'FAILED', error: { code: 'Timeout' } });
   });
 
+  test("an embedded flow's timeout stops a job inside it", async () => {
+    const engine = await engineWith(
+      `const inner = flow('inner'); inner.command('wait', { command: ['sleep', '600'] });
+       export const f = flow('f'); f.embed('outer', inner, { timeout: 50 });`,
+    );
+    const { status, jobs } = await engine.run('f');
+    expect([status, jobs['outer:wait'].error.message]).toEqual([
+      'FAILED',
+      expect.stringContaining('The embedded flow "outer" passed its timeout'),
+    ]);
+  });
+
   test.runIf(process.platform === 'linux')('a kill ends a busy loop and every process of a job', async () => {
     const pids = join(folderWith({ pids: '' }), 'pids');
     const tree = `trap "" TERM; sleep 600 & echo $! >> ${pids}; setsid sleep 600 & echo $! >> ${pids}; wait`;

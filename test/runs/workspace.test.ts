@@ -103,6 +103,20 @@ test('two parents that changed one path fail the job that joins them', async () 
   });
 });
 
+test('two workers that changed one path fail their fan-out', async () => {
+  const begun = folderWith();
+  const engine = await engineOn(
+    'travelling',
+    `export const f = flow('f');
+     f.fanOut('parts', { workers: 2, concurrency: 1, split: () => [1, 2], each: async (n, ctx) => {
+       fs.writeFileSync('${begun}/' + n, '');
+       while (fs.readdirSync('${begun}').length < 2) await new Promise((wake) => setTimeout(wake, 5));
+       fs.appendFileSync(at(ctx, 'out'), String(n));
+     } });`,
+  );
+  expect((await engine.run('f')).jobs.parts.error.message).toContain('Two workers of "parts" changed "out"');
+});
+
 test("a failed attempt's files reach neither its retry nor a clean-up job", async () => {
   const engine = await engineOn(
     'travelling',
