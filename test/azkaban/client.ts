@@ -5,8 +5,11 @@ import { gates, zipOf } from './support.js';
 
 export const COOKIE = 'azkaban.browser.session.id';
 
+/** The server sends what is owed by itself, sooner or later, and a test that reads no mail has no mail server. */
+const engineWithoutMail = () => openEngine({ adapt: (ports) => ({ ...ports, messenger: { mail: async () => {} } }) });
+
 /** A server, and a session on it as its first admin. */
-export async function azkabanServer(engine = openEngine()) {
+export async function azkabanServer(engine = engineWithoutMail()) {
   const server = await serveEngine(engine);
 
   async function send(path: string, { query = {}, form, ...init } = {}) {
@@ -41,7 +44,7 @@ export async function azkabanServer(engine = openEngine()) {
 }
 
 /** The same, with the files uploaded as project P. `execute` gives what `gates` gives, and the execid. */
-export async function serverWith(files, engine = openEngine()) {
+export async function serverWith(files, engine = engineWithoutMail()) {
   const server = await azkabanServer(engine);
   const gated = gates();
   await server.post('/manager', { action: 'create', name: 'P', description: 'A test' });
