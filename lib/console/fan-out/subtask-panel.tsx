@@ -6,6 +6,7 @@ import type { Output } from '../api/call.js';
 import { LIVE, useRead } from '../api/hooks.js';
 import { LogView } from '../run/log-view.js';
 import { useView } from '../shell/links.js';
+import { AttemptItem } from '../ui/attempt-item.js';
 import { saveFile } from '../ui/format.js';
 import { Card, Facts, revealPanel, Scroller, Tabs } from '../ui/layout.js';
 import { Empty, Loaded } from '../ui/states.js';
@@ -55,16 +56,10 @@ function History({ subtask }: { subtask: Subtask }): ReactNode {
   return (
     <ol className="items">
       {subtask.history.toReversed().map((one) => (
-        <li key={`${one.startedAt} ${one.endedAt} ${one.status}`}>
-          <div className="row">
-            <StatusBadge status={one.status} plain />
-            {one.worker !== null && <span className="muted">worker {one.worker}</span>}
-            <span className="muted push">
-              <Time at={one.startedAt} /> · <Elapsed of={one} />
-            </span>
-          </div>
-          {one.error && <Failure error={one.error} />}
-        </li>
+        <AttemptItem key={`${one.startedAt} ${one.endedAt} ${one.status}`} of={one}>
+          <StatusBadge status={one.status} plain />
+          {one.worker !== null && <span className="muted">worker {one.worker}</span>}
+        </AttemptItem>
       ))}
     </ol>
   );

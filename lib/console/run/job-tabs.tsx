@@ -7,13 +7,13 @@ import { isFinal } from '../../model/status.js';
 import { fetchFile } from '../api/call.js';
 import { CALM, usePages, useRead } from '../api/hooks.js';
 import { to } from '../shell/links.js';
+import { AttemptItem } from '../ui/attempt-item.js';
 import { Action } from '../ui/dialog.js';
 import { count, saveFile } from '../ui/format.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { StatusBadge } from '../ui/status.js';
 import { Paged, Table } from '../ui/table.js';
-import { Elapsed, Time } from '../ui/time.js';
-import { Failure, Json } from '../ui/values.js';
+import { Json } from '../ui/values.js';
 import type { NamedJob } from './jobs.js';
 
 export interface JobTabProps {
@@ -46,18 +46,12 @@ export function Attempts({ run, job }: JobTabProps): ReactNode {
   return (
     <ul className="items">
       {attempts.map((one) => (
-        <li key={one.attempt}>
-          <div className="row">
-            <Link href={to.run(run, { job: job.name, attempt: one.attempt })} replace>
-              Attempt {one.attempt}
-            </Link>
-            <StatusBadge status={one.status} plain />
-            <span className="muted push">
-              <Time at={one.startedAt} /> · <Elapsed of={one} />
-            </span>
-          </div>
-          {one.error && <Failure error={one.error} />}
-        </li>
+        <AttemptItem key={one.attempt} of={one}>
+          <Link href={to.run(run, { job: job.name, attempt: one.attempt })} replace>
+            Attempt {one.attempt}
+          </Link>
+          <StatusBadge status={one.status} plain />
+        </AttemptItem>
       ))}
     </ul>
   );
