@@ -89,6 +89,12 @@ test.each(['output', 'state'])('a kill while the %s is being stored leaves the j
   expect(job.status).toBe('SUCCEEDED');
 });
 
+test('a subtask that is stopped by force while its state is being stored is in doubt, not cancelled', async () => {
+  const fanOut = WORK["subtask's state"].replace('retries: 1', 'killGrace: 1000');
+  const { job } = await runWith(fanOut, { storing: ({ act, ended }) => act(killRun).then(ended) });
+  expect(job).toMatchObject({ status: 'KILLED', counts: { cancelled: 0, inDoubt: 1 } });
+});
+
 test('code does not start under a lease that was settled while its worker slept', async () => {
   const { job, ran, engine } = await runWith(WORK.output, {
     async opening({ letLeasePass, act, ended }) {

@@ -79,7 +79,7 @@ function callInThread(host: Host, request: SandboxCall): Promise<unknown> {
         isTold = true;
         controller?.abort();
       });
-      timeline.after(host, request.graceMs ?? 0, () => end(reject)(signal?.reason));
+      timeline.after(host, request.graceMs ?? 0, () => end(reject)(errorFrom(failureOf(signal?.reason))));
     };
     signal?.addEventListener('abort', stop);
     across(host, thread, async () => ENTRIES[entry](scope, input)).then(end(resolve), end(reject));

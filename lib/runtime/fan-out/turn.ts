@@ -67,6 +67,7 @@ export class Turn {
   private readonly endBy: number;
   private revision: number;
   private isDraining = false;
+  private saving = 0;
   private crashes = 0;
   private syncing: Promise<unknown> | undefined;
   private storeFault: unknown;
@@ -171,7 +172,8 @@ export class Turn {
       },
       sync: (report) => {
         this.cancelWatchdog?.();
-        this.isDraining = report.draining === true;
+        // A subtask whose state is still being saved may have done its work, so it must not be taken for cancelled.
+        this.isDraining = report.draining === true && this.saving === 0;
         if (report.pages.some(({ events }) => events)) this.crashes = 0;
         const grant = this.sync(report);
         this.syncing = grant.then(
@@ -183,6 +185,7 @@ export class Turn {
         return grant;
       },
       saveSubtaskState: async (page, id, text, batch) => {
+        this.saving++;
         try {
           await this.attempt.keepFiles();
           await this.claims.saveState(page, id, text, await partitionSkips(this.attempt, id, batch));
@@ -191,6 +194,8 @@ export class Turn {
           const message = `Its state could not be stored, so it may or may not have run. ${messageOf(error)}`;
           const mayRepeat = this.spec.failover || this.spec.chunks;
           throw mayRepeat ? error : new JobError(IN_DOUBT, message, { permanent: true });
+        } finally {
+          this.saving--;
         }
       },
     };
