@@ -26,9 +26,12 @@ function slotsKey(run: string): Key {
   return { pk: runPartition(run), sk: 'slots' };
 }
 
-export async function readSlots(store: Store, run: string): Promise<Slots> {
-  const item = await store.get<number[]>(slotsKey(run));
-  return { jobs: item?.data ?? [], version: item?.version ?? ABSENT };
+export async function readSlots(store: Store, run: RunRecord): Promise<Slots> {
+  const { data: jobs = [], version = ABSENT } = (await store.get<number[]>(slotsKey(run.id))) ?? {};
+  if (run.epoch === 0) return { jobs, version };
+  // A retry reopens jobs with no write of theirs, and one that waits for its parents again must not keep them out.
+  const holders = await store.getMany<JobRecord>(jobs.map((job) => jobKey(run.id, job)));
+  return { jobs: jobs.filter((_, at) => currentJob(holders[at]?.data, run).status !== 'READY'), version };
 }
 
 /** The writes, if any, that make `job` hold a slot or not. */

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { killRun, retryRun } from '../../lib/api/operations/index.js';
+import { jobKey, readSlots, setSlot } from '../../lib/store/jobs.js';
+import { getRun } from '../../lib/store/runs.js';
 import { jobsOf } from '../support/graphs.js';
 import { puppetEngine } from '../support/puppets.js';
 
@@ -24,4 +26,15 @@ test('a retry does not repeat a job that fails after it', async () => {
   const { engine, run } = await retried();
   await engine.fail('slow');
   expect((await engine.finish(run)).jobs.slow).toMatchObject({ status: 'FAILED', attempts: 1 });
+});
+
+test('a queued clean-up job that a retry reopens gives up its slot', async () => {
+  const engine = puppetEngine();
+  const { store } = engine.services;
+  const run = await engine.launch({ name: 'flow', jobs: jobsOf(['bad>clean'], { clean: { always: true } }) });
+  const { data: header } = await getRun(store, run);
+  const queued = { status: 'QUEUED', attempts: 0, epoch: 0, belowFailure: true };
+  await store.write([{ put: jobKey(run, 1), data: queued }, ...setSlot(run, await readSlots(store, header), 1, true)]);
+  expect((await readSlots(store, header)).jobs).toEqual([1]);
+  expect((await readSlots(store, { ...header, epoch: 1 })).jobs).toEqual([]);
 });
