@@ -92,7 +92,8 @@ function costOfJob({ spec, parents }: JobNode, job: JobView, now: number): { usd
   if (job.carriedFrom || spec.kind === 'embed') return { usd: entered, onLambda: 0 };
   const seconds = secondsOf(job, now);
   const { usd, leased } = spec.kind === 'fanOut' ? fanOutOf(spec, job, seconds) : { usd: 0, leased: seconds };
-  const delays = price('state', (spec.retryDelay ?? 0) >= 1000 ? states - 1 : 0);
+  // A retry comes back through a Wait state or the job's "waits" state.
+  const delays = price('state', states - 1);
   const work = entered + usd + delays + price('leasedSecond', leased) + price('chunk', job.counts?.commits ?? 0);
   if (spec.pool === undefined) return { usd: work, onLambda: leased };
   return { usd: work + price('queued', job.attempts), onLambda: 0 };
