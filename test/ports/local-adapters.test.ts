@@ -1,7 +1,7 @@
 import { describe, onTestFinished, vi } from 'vitest';
 import { FileBlobs } from '../../lib/ports/local/file-blobs.js';
 import { LocalMachines } from '../../lib/ports/local/machines.js';
-import { environmentSecrets } from '../../lib/ports/local/secrets.js';
+import { EnvironmentSecrets } from '../../lib/ports/local/secrets.js';
 import { openEngine } from '../support/engine.js';
 import { folderWith } from '../support/files.js';
 import { blobsContract } from './blobs-contract.js';
@@ -22,6 +22,6 @@ describe('the environment', () => {
   secretsContract((_project, name, value) => {
     vi.stubEnv(name, value);
     onTestFinished(() => void vi.unstubAllEnvs());
-    return environmentSecrets;
+    return new EnvironmentSecrets(openEngine().services.store);
   });
 });
