@@ -146,7 +146,7 @@ test('a failed preparation keeps a run off that worker, and a kill reaches a run
     });
     f.job('job', { run: async (ctx) => { ctx.log('begun'); note(ctx, 'job'); await gate('never', ctx.signal); } });`,
   );
-  await t.worker('bad');
+  const bad = await t.worker('bad');
   const alone = await t.run('f', { params: { name: 'alone' } });
   expect(alone.jobs.job.error).toMatchObject({
     code: 'PreparationFailed',
@@ -155,13 +155,17 @@ test('a failed preparation keeps a run off that worker, and a kill reaches a run
 
   // While the good worker is busy with one run, the other's job can only go to the bad one.
   await t.worker('good');
+  // moto may give one poller the same message for minutes on end, so the bad worker stands aside when it is not needed.
+  bad.child.kill('SIGSTOP');
   const first = await t.start('f', { params: { name: 'first' } });
   await eventually(async () => (await t.log(first, 'job')).includes('begun'));
+  bad.child.kill('SIGCONT');
   const second = await t.start('f', { params: { name: 'second' } });
   await eventually(async () => (await t.pool()).workers[0].barred.some(({ run }) => run === second));
   expect(await t.job(second, 'job')).toMatchObject({ status: 'QUEUED', waitingFor: 'a free worker of pool "tools"' });
   expect((await t.pool()).workers[1]).toMatchObject({ status: 'BUSY', running: [{ run: first, job: 'job' }] });
 
+  bad.child.kill('SIGTERM');
   await t.call(killRun, { run: first });
   expect((await t.ended(first)).jobs.job.status).toBe('KILLED');
   await eventually(() => t.noted('release first').includes('good') && t.noted('job').length === 2);
