@@ -1,4 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { basename, dirname, relative, resolve } from 'node:path';
 import type { BuildFailure, Loader, Message, Plugin } from 'esbuild';
 import { type Problem, problemAt } from '../model/errors.js';
@@ -69,7 +70,8 @@ function problemOf({ text, location }: Message): Problem {
 
 /** Bundles an entry file and all that it imports. Paths in problems and source maps are relative to its folder. */
 export async function bundleCode(entry: string): Promise<{ files: Files } | { problems: Problem[] }> {
-  const { build } = await import('esbuild');
+  // `import` would first scan all of its source for exports, which every cold run would wait for.
+  const { build } = createRequire(import.meta.url)('esbuild') as typeof import('esbuild');
   const root = dirname(entry);
   const files: Files = {};
   try {

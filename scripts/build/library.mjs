@@ -12,6 +12,8 @@ export default function buildLibrary() {
     },
     outdir: 'dist',
     splitting: true,
+    minifyWhitespace: true,
+    minifySyntax: true,
     chunkNames: 'chunks/[name]-[hash]',
     external: ['libsql', 'esbuild'],
   });

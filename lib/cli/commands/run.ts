@@ -13,7 +13,11 @@ export function run(
   options: LaunchOptions & { project?: string },
 ): Promise<void> {
   return withWorkbench(async (workbench) => {
-    const project = await loadValidProject(path, workbench, options.project);
+    // The engine's code loads while the bundler and a thread work on the project.
+    const [project] = await Promise.all([
+      loadValidProject(path, workbench, options.project),
+      !options.url && import('../local-connection.js'),
+    ]);
     const flow = chooseFlow(project, flowName);
 
     // The launch checks these too, but by then the project would be stored.
