@@ -119,3 +119,10 @@ export function withDependents(jobs: Iterable<JobNode>): Set<JobNode> {
   for (const job of jobs) job.members.length > 0 ? leave(job) : enter(job);
   return reached;
 }
+
+/** All that must end before a job may begin: its ancestors, and those of the embedded flows around it. */
+export function precedingJobs(job: JobNode): Set<JobNode> {
+  const preceding = new Set([job, ...enclosingFlows(job)].flatMap(({ parents }) => parents));
+  for (const { parents } of preceding) for (const parent of parents) preceding.add(parent);
+  return preceding;
+}

@@ -25,7 +25,7 @@ export async function readFacts(pass: Pass, node: JobNode): Promise<Facts> {
   const { services, run } = pass;
   const nodes = node.enclosing ? [node, ...node.parents, node.enclosing] : [node, ...node.parents];
   const items = await services.store.getMany<JobRecord>(nodes.map(({ index }) => jobKey(run.id, index)));
-  const slots = usesSlot(pass, node) ? await readSlots(services.store, run) : undefined;
+  const slots = usesSlot(pass, node) ? await readSlots(services.store, run, pass.graph) : undefined;
   const [job, ...parents] = items.map((item) => currentJob(item?.data, run)) as [JobRecord, ...JobRecord[]];
   const enclosing = node.enclosing && parents.pop();
   const { condition } = node.spec;

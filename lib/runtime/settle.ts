@@ -119,7 +119,7 @@ export async function settlement(
     mayRepeat,
   );
   const along: Write[] = usesSlot(pass, node)
-    ? setSlot(pass.run.id, await readSlots(store, pass.run), node.index, record.open === true)
+    ? setSlot(pass.run.id, await readSlots(store, pass.run, pass.graph), node.index, record.open === true)
     : [];
   if (isOwnFailure(record)) {
     const { data: run, version } = await getRun(store, pass.run.id);

@@ -94,7 +94,7 @@ export async function wakeAll(services: Services, run: string): Promise<void> {
 /** Wakes one waiter for each free slot, oldest first. */
 async function wakeForSlots({ services, run, graph }: Pass): Promise<void> {
   const slots = slotsOf({ run, graph }) as number;
-  let free = slots - (await readSlots(services.store, run)).jobs.length;
+  let free = slots - (await readSlots(services.store, run, graph)).jobs.length;
   let cursor: string | undefined;
   while (free > 0) {
     const page = await waitersOn(services.store, run.id, { on: 'slot' }, { limit: free, cursor });
@@ -102,7 +102,8 @@ async function wakeForSlots({ services, run, graph }: Pass): Promise<void> {
     free -= woken.filter(Boolean).length;
     cursor = page.cursor;
     // Whoever took the last slot meanwhile will wake the next waiter when it gives the slot up.
-    if (cursor === undefined || (free > 0 && (await readSlots(services.store, run)).jobs.length >= slots)) return;
+    if (cursor === undefined || (free > 0 && (await readSlots(services.store, run, graph)).jobs.length >= slots))
+      return;
   }
 }
 

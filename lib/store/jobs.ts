@@ -1,5 +1,6 @@
-import type { FlowGraph } from '../model/graph.js';
+import { type FlowGraph, precedingJobs } from '../model/graph.js';
 import { currentJob, type JobRecord, type RunRecord } from '../model/records.js';
+import { isFinal } from '../model/status.js';
 import { ABSENT, type Key, queryAll, type Store, type Write } from '../ports/store.js';
 import { ordinal, runPartition } from './keys.js';
 
@@ -26,12 +27,14 @@ function slotsKey(run: string): Key {
   return { pk: runPartition(run), sk: 'slots' };
 }
 
-export async function readSlots(store: Store, run: RunRecord): Promise<Slots> {
-  const { data: jobs = [], version = ABSENT } = (await store.get<number[]>(slotsKey(run.id))) ?? {};
-  if (run.epoch === 0) return { jobs, version };
-  // A retry reopens jobs with no write of theirs, and one that waits for its parents again must not keep them out.
-  const holders = await store.getMany<JobRecord>(jobs.map((job) => jobKey(run.id, job)));
-  return { jobs: jobs.filter((_, at) => currentJob(holders[at]?.data, run).status !== 'READY'), version };
+export async function readSlots(store: Store, run: RunRecord, graph: FlowGraph): Promise<Slots> {
+  const { data: holders = [], version = ABSENT } = (await store.get<number[]>(slotsKey(run.id))) ?? {};
+  if (run.epoch === 0 || holders.length === 0) return { jobs: holders, version };
+  // A retry may reopen what a holder follows. No pass reaches the holder until that has run, so it must not keep it out.
+  const jobs = await readJobs(store, run, graph);
+  const isReached = (holder: number): boolean =>
+    [...precedingJobs(graph.at(holder))].every(({ index }) => isFinal((jobs[index] as JobRecord).status));
+  return { jobs: holders.filter((holder) => jobs[holder]?.lease || isReached(holder)), version };
 }
 
 /** The writes, if any, that make `job` hold a slot or not. */

@@ -28,13 +28,19 @@ test('a retry does not repeat a job that fails after it', async () => {
   expect((await engine.finish(run)).jobs.slow).toMatchObject({ status: 'FAILED', attempts: 1 });
 });
 
-test('a queued clean-up job that a retry reopens gives up its slot', async () => {
+test.each([
+  ['queued', { status: 'QUEUED', attempts: 0 }],
+  ['open', { status: 'RUNNING', attempts: 1, open: true }],
+])('a clean-up job that is %s gives up its slot to the parent that a retry has reopened', async (_, record) => {
   const engine = puppetEngine();
-  const { store } = engine.services;
+  const { store, flows } = engine.services;
   const run = await engine.launch({ name: 'flow', jobs: jobsOf(['bad>clean'], { clean: { always: true } }) });
   const { data: header } = await getRun(store, run);
-  const queued = { status: 'QUEUED', attempts: 0, epoch: 0, belowFailure: true };
-  await store.write([{ put: jobKey(run, 1), data: queued }, ...setSlot(run, await readSlots(store, header), 1, true)]);
-  expect((await readSlots(store, header)).jobs).toEqual([1]);
-  expect((await readSlots(store, { ...header, epoch: 1 })).jobs).toEqual([]);
+  const slotsAt = async (epoch) => readSlots(store, { ...header, epoch }, await flows.get(header));
+  await store.write([
+    { put: jobKey(run, 0), data: { status: 'FAILED', attempts: 1, epoch: 0 } },
+    { put: jobKey(run, 1), data: { ...record, epoch: 0, belowFailure: true } },
+    ...setSlot(run, await slotsAt(0), 1, true),
+  ]);
+  expect([(await slotsAt(0)).jobs, (await slotsAt(1)).jobs]).toEqual([[1], []]);
 });
