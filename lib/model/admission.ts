@@ -123,7 +123,7 @@ export function admit(facts: AdmissionFacts): Admission {
   if (isFinal(job.status)) return { verdict: 'done' };
   if (job.lease)
     return facts.leaseIsLive ? { verdict: 'hold', hold: { on: 'job', job: node.index } } : { verdict: 'lost' };
-  if (job.open) return { verdict: 'open' };
+  if (job.open) return facts.slotIsFree ? { verdict: 'open' } : { verdict: 'hold', hold: { on: 'slot' } };
   return job.status === 'READY' ? admitReady(facts) : admitQueued(facts);
 }
 

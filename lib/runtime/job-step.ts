@@ -88,11 +88,13 @@ export async function jobStep(services: Services, at: PassRef, index: number, in
     switch (admission.verdict) {
       case 'done':
         return leaveJob(pass, node, job);
-      case 'open':
+      case 'open': {
         // Rewriting the record keeps an older pass from closing what a retry has just reopened inside.
-        if (job.epoch === epoch || (await writeJob(pass, facts, { record: { ...job, epoch } }, DEFERRED)))
-          settled = job;
+        const along = setSlot(pass.run.id, facts.slots, index, true);
+        const isCurrent = job.epoch === epoch && along.length === 0;
+        if (isCurrent || (await writeJob(pass, facts, { record: { ...job, epoch }, along }, DEFERRED))) settled = job;
         break;
+      }
       case 'lost':
         settled = await settleJob(pass, facts, { status: 'LOST' });
         break;
