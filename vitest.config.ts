@@ -30,8 +30,6 @@ export default defineConfig({
         test: {
           ...common,
           name: 'unit',
-          // Loading the sources anew for each file would take as long as the tests do.
-          isolate: false,
           unstubEnvs: true,
           restoreMocks: true,
           include: ['test/**/*.test.ts'],
