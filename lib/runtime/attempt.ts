@@ -180,10 +180,6 @@ export class Attempt<T extends { lease?: Lease | undefined } = JobRecord> {
     }
   }
 
-  maskFailure(failure: Failure): Failure {
-    return this.masker.maskFailure(failure);
-  }
-
   /** Stores text with the instance, where a restart can still find it. */
   async save(text: string | undefined): Promise<Payload | undefined> {
     const { services, run } = this.pass;

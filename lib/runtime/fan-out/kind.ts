@@ -58,7 +58,7 @@ async function reduce(attempt: Attempt, sealed: Sealed, pages: readonly PageReco
     const counts = { ...outcome.changes?.counts, ...(specOf(attempt.node).chunks && itemCountsOf(output)) };
     return { ...outcome, changes: { counts }, output: await attempt.save(output) };
   } catch (error) {
-    const failure = attempt.maskFailure(failureOf(error));
+    const failure = attempt.masker.maskFailure(failureOf(error));
     if (outcome.status !== 'FAILED') {
       const permanent = failure.permanent || sealed.narrow;
       return { status: 'FAILED', error: { ...failure, permanent }, changes: outcome.changes };

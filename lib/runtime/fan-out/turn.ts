@@ -208,7 +208,7 @@ export class Turn {
     } catch (error) {
       await this.syncing;
       if (this.storeFault) throw this.storeFault;
-      const failure = this.attempt.maskFailure(failureOf(error));
+      const failure = this.attempt.masker.maskFailure(failureOf(error));
       if (last.words) await this.heed(last.words);
       // A call that never reached a thread is refused with the signal's own reason.
       if (error === supervisor.signal.reason) await this.settle({ fate: 'unstarted' });
